@@ -10,6 +10,7 @@ from nbval.plugin import IPyNbCell
 from course_utils.servers.choice import BACKENDS, advice
 from tools.isolation import fetch_embedding_model, isolate
 
+pytest_plugins = ["tests.kit.databases"]
 # Its code and outputs are copies, which tests/notebooks/test_chinese_edition.py compares.
 collect_ignore = ["notebooks/zh"]
 

@@ -1,23 +1,19 @@
 """The `memory-course` command."""
 
 import argparse
-import io
 import json
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from course_utils import workspace
-from course_utils.errors import CourseError
 from course_utils.paths import EDITIONS, expanded, lesson_paths
 from course_utils.settings import LANGUAGES, language
+from memory_kit.cli import add_doctor, print_report, run
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Names and paths can be in any script.
     words = sys.argv[1:] if argv is None else argv
     split = words.index("--") if "--" in words else len(words)
     words, jupyter_args = words[:split], words[split + 1 :]
@@ -30,15 +26,11 @@ def main(argv: list[str] | None = None) -> int:
         return 2
     args = parser.parse_args(words, argparse.Namespace(jupyter_args=jupyter_args))
     try:
-        status: int = args.run(args)
-    except CourseError as error:
-        print(error, file=sys.stderr)
-        return 2
+        return run(args)
     except OSError as error:
         place = error.filename or "The course's folder"
         print(f"{place}: {error.strerror}. Choose a writable folder with --dir.", file=sys.stderr)
         return 2
-    return status
 
 
 def _default_folder() -> Path:
@@ -77,16 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     reset.add_argument("lesson", help="its number or name, such as 02")
     reset.set_defaults(run=_reset)
 
-    doctor = commands.add_parser(
-        "doctor",
-        help="find the faults in a checkpoint database",
-        description="Find the faults in a LangGraph checkpoint database. It is only read.",
-        epilog="Exit status: 0 with no errors, 1 with errors, 2 if the source cannot be read.",
-    )
-    doctor.add_argument("source", metavar="SOURCE", help="a SQLite path or a postgresql:// URL")
-    doctor.add_argument("--thread", metavar="ID", help="check only this thread")
-    doctor.add_argument("--json", action="store_true", help="print the report as JSON")
-    doctor.set_defaults(run=_doctor)
+    add_doctor(commands)
 
     bench = commands.add_parser(
         "bench",
@@ -149,29 +132,13 @@ def _edition_of(lesson: Path, folder: Path) -> str | None:
     return None if lang == "en" and not lesson.is_file() else lang
 
 
-def _doctor(args: argparse.Namespace) -> int:
-    from course_utils.doctor.diagnosis import diagnose
-
-    report = diagnose(args.source, args.thread)
-    _print(report.to_json() if args.json else report)
-    return 1 if report.errors else 0
-
-
 def _bench(args: argparse.Namespace) -> int:
     from course_utils.bench.command import bench
     from course_utils.bench.report import as_text
 
-    try:
-        report = bench(args.data, args.budget, args.signals, answers=not args.no_answers)
-    except KeyboardInterrupt:
-        return 130
-    _print(json.dumps(report, indent=2) if args.json else as_text(report))
+    report = bench(args.data, args.budget, args.signals, answers=not args.no_answers)
+    print_report(json.dumps(report, indent=2) if args.json else as_text(report))
     return 0
-
-
-def _print(report: object) -> None:
-    with suppress(BrokenPipeError):  # As when the output goes to `head`.
-        print(report, flush=True)
 
 
 def _open_jupyterlab(folder: Path, lang: str, jupyter_args: list[str]) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the course inside the package. A checkout keeps it beside the package.

@@ -7,7 +7,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 LANGUAGES = ("en", "zh")
 

@@ -6,8 +6,8 @@ import os
 import shutil
 from pathlib import Path
 
-from course_utils.errors import CourseError
 from course_utils.paths import EDITIONS, ENV_EXAMPLE, lesson_paths
+from memory_kit.errors import CourseError
 
 # One file per lesson, holding the SHA-256 of the original that the learner's copy came from.
 # That is how a newer lesson is told apart from one that the learner has merely edited.

@@ -1,6 +1,7 @@
 import pytest
 
-from course_utils import server
+from course_utils.servers.choice import BACKENDS
+from course_utils.servers.local import LocalServer
 
 
 @pytest.fixture
@@ -13,9 +14,10 @@ def env_file(tmp_path, monkeypatch):
     return tmp_path / ".env"
 
 
-@pytest.fixture(scope="module")
-def postgres(require_server):
-    """The URL of an empty Postgres, which one module's tests share."""
+@pytest.fixture(scope="session")
+def postgres_server(require_server):
+    """The URL of a server that all the tests of one worker share."""
     require_server("postgres")
-    with server("postgres") as running:
+    # Not server("postgres"), which the next such call, in any test, would stop.
+    with LocalServer(BACKENDS["postgres"], BACKENDS["postgres"].find()) as running:
         yield running.url

@@ -16,8 +16,8 @@ from langchain_core.messages import AIMessage, convert_to_messages
 from langchain_core.output_parsers.openai_tools import make_invalid_tool_call, parse_tool_call
 
 from course_utils import FakeChatModel
-from course_utils.errors import CourseError
 from course_utils.models.embeddings import LexicalEmbeddings
+from memory_kit.errors import CourseError
 
 KEY = "loopback-0123456789abcdef"
 _REWORDINGS = {

@@ -29,7 +29,7 @@ PRIVATE = [
 def checkout(tmp_path_factory):
     """A repository of the project as it stands, littered as a learner's would be."""
     folder = tmp_path_factory.mktemp("checkout")
-    for name in ("course_utils", "notebooks", "data", "examples"):
+    for name in ("course_utils", "kit", "notebooks", "data", "examples"):
         shutil.copytree(COURSE_ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".env.example", ".gitignore"):
         shutil.copy(COURSE_ROOT / name, folder)

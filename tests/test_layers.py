@@ -1,29 +1,43 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 import course_utils
+import memory_kit
 
-PACKAGE = Path(course_utils.__file__).parent
-PARTS = [
-    *("errors", "plural", "urls", "settings", "paths", "models", "threads", "servers", "recall"),
-    *("doctor", "bench", "views", "exercises", "workspace", "cli"),
-]
+PARTS = {
+    memory_kit: "errors plural urls words markup libraries fake threads doctor recall cli",
+    course_utils: "errors recall settings paths models servers bench views exercises workspace cli",
+}
 
 
-def parts_imported_by(path):
+def imported_by(path):
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.ImportFrom | ast.Import):
             start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for name in (start + alias.name for alias in node.names):
-                if name.startswith("course_utils."):
-                    yield name.split(".")[1]
+            yield from ((start + alias.name).split(".") for alias in node.names)
 
 
-def test_a_part_imports_only_from_the_parts_before_it():
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        assert set(parts_imported_by(path)) <= set(PARTS[: PARTS.index(part) + 1]), path
+def sources(package):
+    return set(Path(package.__file__).parent.rglob("*.py"))
 
 
-def test_recall_imports_nothing_from_the_course_so_that_it_can_be_copied():
-    assert not list(parts_imported_by(PACKAGE / "recall.py"))
+@pytest.mark.parametrize("package", PARTS, ids=lambda package: package.__name__)
+def test_a_part_imports_only_from_the_parts_before_it(package):
+    order, root = PARTS[package].split(), Path(package.__file__).parent
+    for path in sources(package) - {root / "__init__.py"}:
+        part = path.relative_to(root).parts[0].removesuffix(".py")
+        used = {name[1] for name in imported_by(path) if name[0] == package.__name__}
+        assert used <= set(order[: order.index(part) + 1]), path
+
+
+def test_the_kit_and_its_tests_import_nothing_from_the_classroom():
+    for path in sources(memory_kit) | set(Path(__file__).with_name("kit").rglob("*.py")):
+        assert "course_utils" not in {name[0] for name in imported_by(path)}, path
+
+
+def test_a_name_that_both_packages_offer_is_the_same_object():
+    shared = set(memory_kit.__all__) & set(course_utils.__all__)
+    assert shared >= {"FakeChatModel", "diagnose", "repair", "ConversationMemory"}
+    assert all(getattr(memory_kit, name) is getattr(course_utils, name) for name in shared)

@@ -1,6 +1,5 @@
 """The part that needs a real chat model: summarising, answering, and marking an answer."""
 
-import re
 from collections import Counter
 from contextlib import suppress
 from itertools import groupby
@@ -9,7 +8,8 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.language_models import BaseChatModel
 
 from course_utils.models.trial import explaining
-from course_utils.recall import Turn
+from memory_kit.recall import Turn
+from memory_kit.words import characters, words
 
 _CHARS_PER_TOKEN = 4  # As in count_tokens_approximately.
 
@@ -45,8 +45,7 @@ def f1(given: str, expected: str) -> float:
 
 
 def _words(text: str) -> Counter[str]:
-    words = re.findall(r"[一-鿿]|[^\W_一-鿿]+", text.casefold())
-    return Counter(word for word in words if word not in ("a", "an", "the"))
+    return Counter(w for w in words(text) + characters(text) if w not in ("a", "an", "the"))
 
 
 def _reply(model: BaseChatModel, system: str, user: str) -> str | None:

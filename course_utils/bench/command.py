@@ -8,12 +8,12 @@ from course_utils.bench import locomo
 from course_utils.bench.dataset import load
 from course_utils.bench.embedding_cache import EmbeddingCache
 from course_utils.bench.scoring import compare, model_calls
-from course_utils.errors import CourseError
 from course_utils.models.chat import get_model
 from course_utils.models.embeddings import get_embeddings
-from course_utils.models.fake import FakeChatModel
 from course_utils.models.trial import name_of
 from course_utils.paths import data_path, expanded
+from memory_kit.errors import CourseError
+from memory_kit.fake import FakeChatModel
 
 # Room for a thirteenth of the course's own history, and for a twentieth of one of LoCoMo's.
 SMALL_BUDGET, LARGE_BUDGET = 250, 1000

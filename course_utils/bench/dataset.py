@@ -20,8 +20,8 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
-from course_utils.errors import CourseError
-from course_utils.recall import Turn
+from memory_kit.errors import CourseError
+from memory_kit.recall import Turn
 
 MAX_BYTES = 20_000_000
 # The fifth category asks about things that were never said, so it has no evidence to find.

@@ -6,7 +6,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 from tqdm import tqdm  # type: ignore[import-untyped]
 
-from course_utils.recall import Scores
+from memory_kit.recall import Scores
 
 _BATCH = 32
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 from platformdirs import user_cache_path
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 _COMMIT = "3eb6f2c585f5e1699204e3c3bdf7adc5c28cb376"
 URL = f"https://raw.githubusercontent.com/snap-research/locomo/{_COMMIT}/data/locomo10.json"

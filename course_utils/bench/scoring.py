@@ -14,7 +14,7 @@ from course_utils.bench import answers
 from course_utils.bench.dataset import History, Question
 from course_utils.bench.embedding_cache import EmbeddingCache
 from course_utils.bench.strategies import FULL, strategies
-from course_utils.recall import WEIGHTS
+from memory_kit.recall import WEIGHTS
 
 SUMMARY = "summary"
 _BUDGETED = 5  # The strategies that are tried once for each budget, apart from the summary.

@@ -10,7 +10,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.bench.embedding_cache import EmbeddingCache
-from course_utils.recall import WEIGHTS, ConversationMemory, Scores, Turn
+from memory_kit.recall import WEIGHTS, ConversationMemory, Scores, Turn
 
 FULL, MEMORY = "full history", "ConversationMemory"
 # From a question and a budget of tokens to turns, oldest first.

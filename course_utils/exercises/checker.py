@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from course_utils import exercises
-from course_utils.errors import CourseError
 from course_utils.exercises.exercise import Exercise, Mistake
 from course_utils.exercises.source import standalone_source
 from course_utils.settings import language
 from course_utils.views.notice import first_line, notice
 from course_utils.views.view import View
+from memory_kit.errors import CourseError
 
 Status = Literal["passed", "failed", "not attempted"]
 _hints_given: Counter[str] = Counter()

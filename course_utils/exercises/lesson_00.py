@@ -6,8 +6,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from course_utils.exercises.exercise import Exercise, require
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def converse(model: BaseChatModel, texts: list[str]) -> str:

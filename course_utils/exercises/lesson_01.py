@@ -8,8 +8,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Overwrite
 
 from course_utils.exercises.exercise import Exercise, require, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def merge_profile(current: dict[str, Any], update: dict[str, Any]) -> dict[str, Any]:

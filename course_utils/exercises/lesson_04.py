@@ -10,8 +10,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Overwrite
 
 from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 class Route(MessagesState):

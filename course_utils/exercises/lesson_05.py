@@ -6,9 +6,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from course_utils.errors import CourseError
 from course_utils.exercises.exercise import Exercise, Mistake, require
-from course_utils.models.fake import FakeChatModel
+from memory_kit.errors import CourseError
+from memory_kit.fake import FakeChatModel
 
 
 def _call(id: str, name: str = "count_seats", **args: Any) -> ToolCall:

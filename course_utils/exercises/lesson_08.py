@@ -13,7 +13,7 @@ from langchain_core.messages import (
 from langchain_core.runnables import RunnableConfig
 
 from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
-from course_utils.models.fake import FakeChatModel
+from memory_kit.fake import FakeChatModel
 
 
 def _conversation() -> list[BaseMessage]:

@@ -14,9 +14,9 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, thread
-from course_utils.models.fake import FakeChatModel
-from course_utils.threads.store import read_items
 from course_utils.views.calls import watch
+from course_utils.views.store_items import read_items
+from memory_kit.fake import FakeChatModel
 
 
 class _CopyingStore(InMemoryStore):

@@ -18,8 +18,8 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, say, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def _calls(name: str, *arguments: dict[str, Any]) -> AIMessage:

@@ -21,8 +21,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def _agent(model: BaseChatModel, tools: list[Any], middleware: Any) -> Any:

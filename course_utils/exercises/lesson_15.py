@@ -16,8 +16,8 @@ from langchain_core.messages.utils import count_tokens_approximately, trim_messa
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, require, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 @dataclass

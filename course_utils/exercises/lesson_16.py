@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from course_utils.exercises.exercise import Exercise, Mistake, require
 from course_utils.models.embeddings import get_embeddings
-from course_utils.models.fake import FakeChatModel
+from memory_kit.fake import FakeChatModel
 
 # The solutions import langmem themselves, and one of its dependencies warns the first time.
 with warnings.catch_warnings():

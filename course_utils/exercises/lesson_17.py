@@ -10,8 +10,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.exercises.exercise import Exercise, require, say, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def build_desk(agent: Any) -> Any:

@@ -15,8 +15,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, say, thread
-from course_utils.models.fake import FakeChatModel
 from course_utils.views.calls import watch
+from memory_kit.fake import FakeChatModel
 
 
 def open_chat(model: BaseChatModel, path: str) -> Any:

@@ -10,7 +10,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
-from course_utils.models.fake import FakeChatModel
+from memory_kit.fake import FakeChatModel
 
 
 def thread_id_for(user_id: str, title: str) -> str:

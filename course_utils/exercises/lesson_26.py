@@ -9,9 +9,9 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.doctor.findings import Finding, Report, Severity
 from course_utils.exercises.exercise import Exercise, Mistake, require, thread
-from course_utils.models.fake import FakeChatModel
+from memory_kit.doctor.findings import Finding, Report, Severity
+from memory_kit.fake import FakeChatModel
 
 Start = Callable[[], Callable[[str, str], list[str]]]
 

@@ -14,8 +14,8 @@ from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
 from course_utils.models.embeddings import get_embeddings
-from course_utils.models.fake import FakeChatModel
-from course_utils.recall import ConversationMemory
+from memory_kit.fake import FakeChatModel
+from memory_kit.recall import ConversationMemory
 
 
 def digest(*parts: str) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
-from course_utils.errors import CourseError
 from course_utils.models.endpoint import Endpoint, chat_endpoint
-from course_utils.models.fake import FakeChatModel
 from course_utils.models.trial import SOURCES
 from course_utils.settings import setting
+from memory_kit.errors import CourseError
+from memory_kit.fake import FakeChatModel
 
 
 def get_model(name: str | None = None, **kwargs: Any) -> BaseChatModel:

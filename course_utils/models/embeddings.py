@@ -9,10 +9,10 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from course_utils.errors import CourseError
 from course_utils.models.endpoint import embedding_endpoint
 from course_utils.models.terms import terms
 from course_utils.settings import setting
+from memory_kit.errors import CourseError
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 _MINILM_NAMES = (

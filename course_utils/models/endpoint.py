@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from course_utils.errors import CourseError
 from course_utils.models.providers import PRESETS, Preset
 from course_utils.settings import setting
+from memory_kit.errors import CourseError
 
 # The clients insist on a key, and would otherwise send OPENAI_API_KEY to someone else's server.
 NO_KEY = "no-key-was-set"

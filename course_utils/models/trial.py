@@ -9,9 +9,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from pydantic import SecretStr
 
-from course_utils.errors import CourseError
 from course_utils.models.endpoint import Sources, without_key
-from course_utils.models.fake import FakeChatModel
+from memory_kit.errors import CourseError
+from memory_kit.fake import FakeChatModel
+from memory_kit.libraries import is_instance
 
 SOURCES = "course_settings"  # The entry of a model's metadata that names its settings.
 _NO_CREDIT = re.compile(r"balance|arrearage|insufficient_quota|spend limit", re.I)
@@ -74,19 +75,22 @@ def explained(error: Exception, sources: Sources, key: str) -> CourseError:
     return CourseError(_sentence(error, sources, without_key(str(error), key)))
 
 
+def _is(error: Exception, kind: str) -> bool:
+    # The two clients' errors have no common base.
+    return any(is_instance(error, f"{client}.{kind}") for client in ("openai", "anthropic"))
+
+
 def _sentence(error: Any, sources: Sources, text: str) -> str:
-    # OpenAI's and Anthropic's clients give their errors the same names, and no common base.
-    kinds = {kind.__name__ for kind in type(error).__mro__}
     status = getattr(error, "status_code", None)
     details = f"{text} {getattr(error, 'body', '')}"  # The body has the provider's error code.
     where = f"The server at {sources.url}" if sources.url else f"The provider in {sources.model}"
     address = sources.url or "your network"
-    if "APITimeoutError" in kinds:
+    if _is(error, "APITimeoutError"):
         return (
             f"{where} did not answer in time: check {address}, "
             f"or choose a faster model in {sources.model}."
         )
-    if "APIConnectionError" in kinds:
+    if _is(error, "APIConnectionError"):
         return (
             f"{where} could not be reached: check {address} and any proxy, "
             "and start the server if it is a local one."

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 from course_utils.servers.backend import Backend
-from course_utils.urls import masked
+from memory_kit.urls import masked
 
 
 class Server(ABC):

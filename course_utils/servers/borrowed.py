@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from course_utils.errors import CourseError
 from course_utils.servers.backend import Backend
 from course_utils.servers.base import Server
-from course_utils.urls import SecretUrl, without_password
+from memory_kit.errors import CourseError
+from memory_kit.urls import SecretUrl, without_password
 
 # A stray "@" or "/" in a password makes drivers read part of it as a host, and then print that.
 # With no "@host" after it, they print it as a bad port.

@@ -3,7 +3,6 @@
 import atexit
 from importlib import import_module
 
-from course_utils.errors import CourseError
 from course_utils.servers.base import Server
 from course_utils.servers.borrowed import BorrowedServer
 from course_utils.servers.local import LocalServer
@@ -12,6 +11,7 @@ from course_utils.servers.mysql import MySQL
 from course_utils.servers.postgres import Postgres
 from course_utils.servers.redis import Redis
 from course_utils.settings import setting
+from memory_kit.errors import CourseError
 
 BACKENDS = {"postgres": Postgres(), "redis": Redis(), "mysql": MySQL(), "mongodb": MongoDB()}
 INSTALL = "conda env create -f environment.yml && conda activate memory-course"

@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from course_utils.errors import CourseError
 from course_utils.servers.backend import Backend, Site
 from course_utils.servers.base import Server
 from course_utils.servers.process import Process
-from course_utils.urls import SecretUrl, without_password
+from memory_kit.errors import CourseError
+from memory_kit.urls import SecretUrl, without_password
 
 _PATIENCE = 90  # seconds for a server to come up, on a slow or busy machine
 

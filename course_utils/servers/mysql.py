@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from course_utils.errors import CourseError
 from course_utils.servers.backend import TIMEOUT, Backend, Site, with_database
+from memory_kit.errors import CourseError
 
 # The saver's queries fail under some collations, and others make "Bob" and "bob" one thread.
 COLLATION = "utf8mb4_0900_bin"

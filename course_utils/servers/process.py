@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 
 class Process:

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 
 class Worker:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import overload
 
-from course_utils.errors import CourseError
 from course_utils.models.watching import Call, recording
-from course_utils.plural import count
-from course_utils.threads.transcript import transcript
 from course_utils.views.messages import message_row, transcript_section, without_waiting
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.view import Shown, View
 from course_utils.views.wording import describe_error
+from memory_kit.errors import CourseError
+from memory_kit.plural import count
+from memory_kit.threads.transcript import transcript
 
 _TITLE = "What the model saw"
 

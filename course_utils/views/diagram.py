@@ -11,7 +11,7 @@ from typing import Any
 
 from langchain_core.runnables.graph import Graph, Node
 
-from course_utils.errors import CourseError
+from memory_kit.errors import CourseError
 
 _ENDS = ("__start__", "__end__")
 _MAX_EDGES, _MAX_CHARS = 500, 50_000

@@ -1,6 +1,5 @@
 """What was added, changed and removed between two states."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,16 +7,15 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langgraph.types import StateSnapshot
 
-from course_utils.errors import CourseError
-from course_utils.threads.changes import Change, changes
-from course_utils.threads.snapshots import values_of
-from course_utils.threads.transcript import Entry, to_messages
 from course_utils.views.messages import message_row
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.view import View
 from course_utils.views.wording import describe, fields_of
-
-_MARKS = {"added": "+", "extended": "+", "changed": "~", "reordered": "~", "removed": "-"}
+from memory_kit.errors import CourseError
+from memory_kit.threads.changes import Change, changes, tally
+from memory_kit.threads.messages import to_messages
+from memory_kit.threads.snapshots import values_of
+from memory_kit.threads.transcript import Entry
 
 
 def show_diff(before: Any, after: Any) -> View:
@@ -28,11 +26,8 @@ def show_diff(before: Any, after: Any) -> View:
     change. Those with no id are matched by what they say. A removed message keeps its old number.
     """
     found = changes(_values(before), _values(after))
-    marks = Counter(_MARKS[change.kind] for change in found)
-    words = {"+": "added", "~": "changed", "-": "removed"}
-    facts = " · ".join(f"{marks[mark]:,} {word}" for mark, word in words.items() if marks[mark])
     sections = [Section(rows=list(map(change_row, found)), noun="change")] if found else []
-    return panel("Changes", facts or "nothing changed", sections)
+    return panel("Changes", tally(found) or "nothing changed", sections)
 
 
 def _values(state: Any) -> Mapping[Any, Any]:
@@ -52,7 +47,7 @@ def _values(state: Any) -> Mapping[Any, Any]:
 
 def change_row(change: Change) -> Row:
     """One change, with the old value struck out above the new."""
-    key, mark = ".".join(map(str, change.path)), _MARKS[change.kind]
+    key, mark = ".".join(map(str, change.path)), change.mark
     if isinstance(change.before, Entry) or isinstance(change.after, Entry):
         row = message_row(change.after or change.before)
         lines = list(row.lines)

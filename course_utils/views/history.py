@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from course_utils.plural import count
-from course_utils.threads.outline import read_thread
-from course_utils.threads.records import Checkpoint, Thread
-from course_utils.threads.snapshots import Step, read_step
 from course_utils.views.diff import change_row
 from course_utils.views.messages import without_waiting
 from course_utils.views.panel import Row, Section, panel
 from course_utils.views.state import names, trouble_rows, unknown_thread
 from course_utils.views.view import View
+from memory_kit.plural import count
+from memory_kit.threads.outline import read_thread
+from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.threads.snapshots import Step, read_step
 
 _MAX_DEPTH = 6
 CAUSES = {"input": "input arrived", "update": "state updated", "fork": "forked"}

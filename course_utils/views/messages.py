@@ -8,11 +8,12 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
-from course_utils.plural import count
-from course_utils.threads.transcript import Entry, ToolCall, to_messages, transcript
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.view import View
 from course_utils.views.wording import describe
+from memory_kit.plural import count
+from memory_kit.threads.messages import to_messages
+from memory_kit.threads.transcript import Entry, ToolCall, transcript
 
 _ROLES = ("human", "ai", "tool", "system")
 # Short, and with no long run of hex digits: an id that a person chose.

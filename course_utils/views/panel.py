@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from course_utils.plural import count
 from course_utils.views.view import View, render
 from course_utils.views.wording import steady
+from memory_kit.plural import count
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from course_utils.threads.outline import read_thread
-from course_utils.threads.records import Checkpoint, Thread
-from course_utils.threads.snapshots import Snapshot, chosen_checkpoint, read_snapshot
-from course_utils.threads.transcript import messages_in
 from course_utils.views.messages import transcript_section
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.view import View
 from course_utils.views.wording import describe, describe_error
+from memory_kit.threads.messages import messages_in
+from memory_kit.threads.outline import read_thread
+from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.threads.snapshots import Snapshot, chosen_checkpoint, read_snapshot
 
 
 def show_state(graph: Any, config: Any) -> View:

@@ -5,11 +5,11 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
-from course_utils.plural import count
-from course_utils.threads.store import read_items
 from course_utils.views.panel import LABEL_CHARS, Line, Row, Section, panel
+from course_utils.views.store_items import read_items
 from course_utils.views.view import View
 from course_utils.views.wording import describe, steady
+from memory_kit.plural import count
 
 _DIGITS = re.compile(r"[0-9]+")
 _Entry = tuple[str, str]  # An item's key and value, as they are shown.

@@ -1,11 +1,9 @@
 """What every view returns, and the templates that make its HTML."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+from memory_kit import markup
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,19 +33,6 @@ class Shown:
         return self._view().text
 
 
-@cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    return Environment(
-        loader=PackageLoader("course_utils.views"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-
-
 def render(template: str, **values: Any) -> str:
     """Fill a template from `templates/`. Every value is escaped as text."""
-    return _templates().get_template(template).render(values)
+    return markup.render("course_utils.views", template, **values)

@@ -4,7 +4,7 @@ import threading
 
 from langgraph.graph import START, MessagesState, StateGraph
 
-from tests.backends.opening import SAVERS
+from tests.kit.opening import SAVERS
 
 
 def build(saver, on_step=lambda name: None):

@@ -15,7 +15,7 @@ from langgraph.store.mongodb import create_vector_index_config
 from course_utils import get_embeddings, server, show_history, show_state, show_store, spawn
 from course_utils.servers.base import Server
 from tests.backends.conversation import answer_then_hang, build, say, texts
-from tests.backends.opening import SAVERS, STORES
+from tests.kit.opening import SAVERS, STORES
 
 MODULES_URL = os.environ.get("TEST_REDIS_MODULES_URL")
 WITH_SAVER = [name for name in SAVERS if name != "redis_saver" or MODULES_URL]

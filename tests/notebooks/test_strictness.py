@@ -16,7 +16,8 @@ def run_nbval(tmp_path):
     """Runs one notebook under the project's own pytest settings, and returns the report."""
     for name in ("conftest.py", "pyproject.toml"):
         shutil.copy(COURSE_ROOT / name, tmp_path)
-    shutil.copytree(COURSE_ROOT / "tools", tmp_path / "tools")
+    for name in ("tools", "tests/kit"):
+        shutil.copytree(COURSE_ROOT / name, tmp_path / name)
 
     def run(notebook, *options):
         nbformat.write(notebook, tmp_path / "lesson.ipynb")

@@ -12,9 +12,9 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.doctor.diagnosis import diagnose
-from course_utils.threads.sources import open_source
-from course_utils.views.explorer import explore
+from course_utils.views.explorer.widget import explore
+from memory_kit.doctor.diagnosis import diagnose
+from memory_kit.threads.sources import open_source
 from tools.benchmark.measure import median_seconds, report
 
 TURNS, THREADS = 300, 10_000

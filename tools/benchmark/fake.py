@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from langchain_core.language_models import BaseChatModel, FakeListChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from course_utils.models.fake import FakeChatModel
+from memory_kit.fake import FakeChatModel
 from tools.benchmark.measure import median_seconds, report
 
 OPENING = "My name is Ingrid and I live in Bergen. I am planning a trip for the spring."

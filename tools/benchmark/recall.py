@@ -10,7 +10,7 @@ from course_utils.bench.dataset import load
 from course_utils.bench.embedding_cache import EmbeddingCache
 from course_utils.models.embeddings import get_embeddings
 from course_utils.paths import data_path
-from course_utils.recall import ConversationMemory
+from memory_kit.recall import ConversationMemory
 from tools.benchmark.measure import median_seconds, report
 
 TURNS, PER_CONVERSATION, BUDGET = 600, 20, 2000

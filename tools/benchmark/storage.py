@@ -20,9 +20,9 @@ from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
-from course_utils.errors import CourseError
 from course_utils.exercises.lesson_23 import keep_recent
 from course_utils.servers.choice import server
+from memory_kit.errors import CourseError
 from tools.benchmark.measure import report
 
 SHORT, MIDDLE, LONG = 20, 110, 200

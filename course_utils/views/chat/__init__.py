@@ -1,0 +1,1 @@
+"""The chat box: talking to a graph while watching its memory."""

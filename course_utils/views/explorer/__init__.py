@@ -1,0 +1,1 @@
+"""The explorer: any thread, checkpoint by checkpoint."""

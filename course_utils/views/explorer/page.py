@@ -1,0 +1,114 @@
+"""The explorer's page: where a checkpoint lies, the step to it, its state and pending writes."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from course_utils.views.explorer.tree import checkpoint_tree
+from course_utils.views.explorer.visit import Visit
+from course_utils.views.history import cause, step_rows
+from course_utils.views.panel import Line, Row, Section, panel
+from course_utils.views.state import state_sections, whereabouts
+from course_utils.views.view import View, render
+from course_utils.views.wording import describe
+from memory_kit.doctor.findings import why_unread
+from memory_kit.plural import count
+from memory_kit.threads.decoding import Unread
+from memory_kit.threads.reader import Reader
+from memory_kit.threads.records import ERROR, INTERRUPT, RESUME, Checkpoint, Thread
+from memory_kit.threads.snapshots import Step
+
+_REACH = 12  # Checkpoints in the strip on each side of the chosen one.
+
+
+def checkpoint_page(reader: Reader, visit: Visit, thread: Thread, checkpoint: Checkpoint) -> View:
+    """A plain thread gets a strip of labels at the top, and any other a tree."""
+    title = f"State of thread {thread.id!r}"
+    title += f", subgraph {visit.names[thread.namespace]}" if thread.namespace else ""
+    place = whereabouts(thread, checkpoint)
+    step = None
+    try:
+        step, unknown = visit.step(reader, thread, checkpoint)
+        sections = state_sections(step.snapshot)
+        if unread := [_unread(key, why) for key, why in step.snapshot.unread.items()]:
+            rest = sections if step.snapshot.values else sections[-1:]
+            sections = [Section(rows=unread, noun="key"), *rest]
+        panels = [
+            _changes(thread, checkpoint, step, unknown),
+            *_pending_writes(reader, thread, checkpoint),
+            panel(title, place, sections),
+        ]
+    except Exception as error:  # The other checkpoints must still open.
+        reason = why_unread(error)
+        panels = [panel(title, place, [Section(rows=[_unread(checkpoint.label, reason)])])]
+
+    checkpoints = list(thread.checkpoints.values())
+    near, start = [], 0
+    if tree := checkpoint_tree(reader, visit, thread, checkpoint, step):
+        panels.insert(0, tree)
+    else:
+        index = list(thread.checkpoints).index(checkpoint.id)
+        start = max(0, min(index - _REACH, len(checkpoints) - 2 * _REACH - 1))
+        near = checkpoints[start : start + 2 * _REACH + 1]
+    html = render(
+        "explorer.html",
+        near=near,
+        earlier=start,
+        later=len(checkpoints) - start - len(near),
+        chosen=checkpoint,
+        panels=[view.html for view in panels],
+    )
+    heading = f"Explorer · {checkpoint.label} of {count(len(checkpoints), 'checkpoint')}"
+    return View(html, "\n".join([heading, *(view.text for view in panels)]))
+
+
+def _unread(what: str, reason: str) -> Row:
+    return Row(what, [Line(f"cannot be read: {reason}")], "warn")
+
+
+def _changes(thread: Thread, checkpoint: Checkpoint, step: Step, unknown: str) -> View:
+    rows = step_rows(step)
+    story = [cause(checkpoint, step) or checkpoint.source]
+    if parent := thread.parent(checkpoint):
+        story.append(f"from {parent.label}")
+    if unknown:
+        rows.append(Row("unknown", [Line(unknown)], "warn"))
+    rows += [Row(key, [Line("not compared: it cannot be read")], "warn") for key in step.unread]
+    if not rows:
+        story.append("no value changed")
+    sections = [Section(rows=rows, noun="change")] if rows else []
+    return panel(f"The step to {checkpoint.label}", " · ".join(story), sections)
+
+
+def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> list[View]:
+    """What tasks saved in a step that never ended. Any other write shows as the next change."""
+    went_on = any(other.parent_id == checkpoint.id for other in thread.checkpoints.values())
+    if went_on and not checkpoint.stopped:
+        return []
+    tasks = defaultdict(list)
+    for task, channel, value in reader.writes(thread, checkpoint):
+        if channel not in (ERROR, INTERRUPT):
+            tasks[task].append(_write_row(channel, value))
+    if not tasks:
+        return []
+    # Task ids are random, so the order comes from what was written.
+    groups = sorted((sorted(rows, key=repr) for rows in tasks.values()), key=repr)
+    rows = [
+        replace(row, ruled=bool(number and not position))
+        for number, group in enumerate(groups)
+        for position, row in enumerate(group)
+    ]
+    facts = "saved by tasks of a step that did not finish, and not in this checkpoint's state"
+    title = f"Pending writes after {checkpoint.label}"
+    return [panel(title, facts, [Section(rows=rows, noun="write")])]
+
+
+def _write_row(channel: str, value: Any) -> Row:
+    channel = str(channel)
+    if isinstance(value, Unread):
+        return _unread(channel, value.reason)
+    if channel.startswith("branch:to:"):
+        return Row("goes to", [Line(channel.removeprefix("branch:to:"), code=True)])
+    if channel == "__no_writes__":
+        return Row("finished", [Line(remark="it wrote nothing")])
+    return Row("answer" if channel == RESUME else channel, [Line(describe(value), code=True)])

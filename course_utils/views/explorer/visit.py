@@ -1,0 +1,92 @@
+"""What the explorer knows of the thread that is open: its namespaces, findings and steps."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from course_utils.views.wording import describe_error
+from memory_kit.doctor.diagnosis import examine
+from memory_kit.doctor.findings import Finding, subgraph_name
+from memory_kit.doctor.secrets import secrets_in, without_secrets
+from memory_kit.threads.reader import Reader, Unreadable
+from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.threads.snapshots import Step, read_snapshot, read_step
+
+_ERROR_CHARS = 10_000
+
+
+@dataclass(frozen=True)
+class Visit:
+    """`family` holds the outline of each namespace. `gists` keeps the tree's lines once read."""
+
+    family: Mapping[str, Thread]
+    findings: list[Finding]
+    graph: Any = None
+    gists: dict[tuple[str, str], Any] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """A name for each namespace that is the same on every run, such as "research, call 2"."""
+        plain = {name: subgraph_name(name).replace("|", " / ") for name in self.family}
+        totals, seen = Counter(plain.values()), Counter[str]()
+        names = {}
+        for namespace, name in plain.items():
+            seen[name] += 1
+            names[namespace] = f"{name}, call {seen[name]}" if totals[name] > 1 else name
+        return names
+
+    @cached_property
+    def calls(self) -> dict[tuple[str, str], list[Thread]]:
+        """The subgraphs that began after each (namespace, checkpoint id)."""
+        calls: dict[tuple[str, str], list[Thread]] = {}
+        for thread in self.family.values():
+            callers = {}
+            for checkpoint in thread.checkpoints.values() if thread.namespace else ():
+                parents = checkpoint.metadata.get("parents")
+                if isinstance(parents, dict) and parents:
+                    nearest = max(parents, key=lambda name: len(str(name)))
+                    callers[str(nearest), str(parents[nearest])] = thread
+            for place in callers:
+                calls.setdefault(place, []).append(thread)
+        return calls
+
+    def menu_entry(self, namespace: str) -> str:
+        name = f"subgraph {self.names[namespace]}" if namespace else "main graph"
+        return " · ".join([name, *self.stops(self.family[namespace])])
+
+    def stops(self, thread: Thread, checkpoint: Checkpoint | None = None) -> list[str]:
+        """Whether tasks "failed" or "paused" after a checkpoint, by default the head."""
+        return sorted(set(thread.stopped(checkpoint or thread.head, self.family).values()))
+
+    def step(self, reader: Reader, thread: Thread, checkpoint: Checkpoint) -> tuple[Step, str]:
+        """The step to a checkpoint, and why its changes are unknown if they are.
+
+        Raises `Unreadable` if the checkpoint itself cannot be read.
+        """
+        step, unknown, parent = None, "", thread.parent(checkpoint)
+        sound = not (checkpoint.problem or (parent and parent.problem))
+        if self.graph is not None and not thread.namespace and sound:
+            # The graph knows its classes and reducers. Where it fails, the reader can say why.
+            with suppress(Exception):
+                step = read_step(self.graph, thread, checkpoint)
+        try:
+            step = step or read_step(reader, thread, checkpoint)
+        except Unreadable as error:
+            step, unknown = Step((), [], read_snapshot(reader, thread, checkpoint)), str(error)
+        known = [value for _, value in secrets_in(checkpoint.metadata)]
+        tasks = tuple(
+            replace(task, error=without_secrets(describe_error(task.error)[:_ERROR_CHARS], known))
+            if task.error is not None
+            else task
+            for task in step.snapshot.tasks
+        )
+        return replace(step, snapshot=replace(step.snapshot, tasks=tasks)), unknown
+
+
+def visit(reader: Reader, thread_id: str, graph: Any = None) -> Visit:
+    """Outline a thread and its subgraphs, and ask the doctor about them."""
+    family = reader.family(thread_id)
+    return Visit(family, examine(reader, thread_id, family), graph)

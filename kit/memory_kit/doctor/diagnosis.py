@@ -1,0 +1,126 @@
+"""Running every rule over every thread."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
+
+from memory_kit.doctor import rules
+from memory_kit.doctor.case import Case, Rule
+from memory_kit.doctor.findings import Finding, Report, quoted, subgraph_name, why_unread
+from memory_kit.errors import CourseError
+from memory_kit.plural import count
+from memory_kit.threads.reader import CannotList, Reader, Unreadable
+from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.threads.sources import open_source
+
+QUIET_SECONDS = 3  # A shorter scan shows no progress.
+
+
+def diagnose(source: Any, thread_id: Any = None) -> Report:
+    """Find the faults in every thread of a source, or in one thread. Nothing is changed.
+
+    `source` is a SQLite path, a postgresql:// URL, a compiled graph or an open saver. The graph's
+    code is not needed. The report displays itself, and has `.threads` (how many), `.findings` and
+    `.errors`. Each finding has a `.code`, `.severity`, `.thread_id`, `.checkpoint_id`, `.message`
+    and `.lesson`. What cannot be read is reported as `not-checked`. Like a list of findings, a
+    report with none is false.
+    """
+    if isinstance(thread_id, dict):
+        raise CourseError('thread_id is the id alone: pass config["configurable"]["thread_id"].')
+    with open_source(source) as reader:
+        if thread_id is not None and not reader.namespaces(str(thread_id)):
+            raise CourseError(_no_such_thread(reader, str(thread_id)))
+        try:
+            ids = sorted(reader.thread_ids()) if thread_id is None else [str(thread_id)]
+        except CannotList as error:
+            return Report(0, [_finding(rules.not_checked, None, f"No thread was checked. {error}")])
+        with tqdm(ids, unit=" threads", delay=QUIET_SECONDS, leave=False, file=sys.stderr) as scan:
+            findings = [finding for name in scan for finding in examine(reader, name)]
+    return Report(len(ids), sorted(findings, key=lambda finding: finding.severity))
+
+
+def _no_such_thread(reader: Reader, thread_id: str) -> str:
+    hint = ""
+    with suppress(CannotList, Unreadable):
+        alike = reader.thread_ids(thread_id, limit=3)
+        names = ", ".join(map(quoted, alike or reader.thread_ids(limit=3)))
+        if not names:
+            return f"There is no thread {quoted(thread_id)}, nor any other: check the database."
+        hint = f" ({'similar' if alike else 'newest'}: {names})"
+    return f"There is no thread {quoted(thread_id)}: give a whole id{hint}, or none to check all."
+
+
+def examine(
+    reader: Reader, thread_id: str, family: dict[str, Thread] | None = None
+) -> list[Finding]:
+    """The findings in one thread and its subgraphs, from a reader that is already open.
+
+    `family` is the outline of each namespace, for a caller that has read them.
+    """
+    findings: list[Finding] = []
+    try:
+        for case in _cases(reader, family or reader.family(thread_id)):
+            findings += _apply_rules(case)
+    except Exception as error:  # One thread must not end the scan.
+        message = rules.unread("The thread", why_unread(error))
+        findings.append(_finding(rules.not_checked, Thread(thread_id, "", {}), message))
+    return findings
+
+
+def _cases(reader: Reader, family: dict[str, Thread]) -> Iterator[Case]:
+    """The graph, each subgraph that keeps state, and the last live call of each other subgraph."""
+    if "" not in family:
+        yield from (Case(reader, thread, family) for thread in family.values())
+        return
+    root = Case(reader, family[""], family)
+    yield root
+    latest = {}
+    for name, thread in family.items():
+        parents = thread.head.metadata.get("parents")
+        caller = str(parents.get("")) if isinstance(parents, dict) else ""
+        left_behind = caller in root.thread.checkpoints and caller not in root.thread.live
+        if name and not (left_behind and ":" in name):
+            latest[subgraph_name(name)] = thread
+    yield from (Case(reader, latest[name], family, root) for name in sorted(latest))
+
+
+def _apply_rules(case: Case) -> Iterator[Finding]:
+    thread = case.thread
+    flawed: dict[str, list[Checkpoint]] = defaultdict(list)
+    for checkpoint, reason in case.reader.flaws(thread):
+        flawed[reason].append(checkpoint)
+    for rule in vars(rules).values():
+        if not isinstance(rule, Rule) or (case.root and not rule.subgraphs):
+            continue
+        try:
+            for fault in rule.find(case):
+                checkpoint, message = (thread.head, fault) if isinstance(fault, str) else fault
+                yield _finding(rule, thread, message, checkpoint)
+        except Exception as error:
+            reason = why_unread(error)
+            reason += "" if isinstance(error, Unreadable) else f" in the rule {rule.code}"
+            flawed[reason] = flawed[reason] or [thread.head]
+    for reason, checkpoints in flawed.items():
+        last, others = checkpoints[-1], len(checkpoints) - 1
+        what = f"Checkpoint {last.label}"
+        what += f", like {count(others, 'earlier one')}," if others else ""
+        yield _finding(rules.not_checked, thread, rules.unread(what, reason), last)
+
+
+def _finding(
+    rule: Rule, thread: Thread | None, message: str, checkpoint: Checkpoint | None = None
+) -> Finding:
+    return Finding(
+        rule.code,
+        rule.severity,
+        thread.id if thread else None,
+        checkpoint.id if checkpoint else None,
+        message,
+        rule.lesson,
+        thread.namespace if thread else "",
+        checkpoint.label if checkpoint else "",
+    )

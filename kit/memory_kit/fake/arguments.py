@@ -1,0 +1,413 @@
+"""Filling a JSON schema with values that the prompt holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memory_kit.fake import language
+from memory_kit.fake.answering import Conversation, reply, subject_of
+from memory_kit.fake.facts import USER, phrases, sentence
+from memory_kit.fake.reading import leaves, parse_data
+from memory_kit.fake.statements import facts_in, owner_named, slot_named
+from memory_kit.fake.text import clauses_of, is_chinese, keywords, rx, spaced
+
+Schema = dict[str, Any]
+LONGEST_REQUEST = 1000
+DEEPEST_SCHEMA = 6
+NOBODY = "my -"  # a subject with no facts
+
+
+class Value(NamedTuple):
+    """Something in a request that could be an argument, with the words around it."""
+
+    kind: str
+    text: str
+    before: str
+    after: str
+
+
+class Wanted(NamedTuple):
+    """An argument to be filled. For a list, `kind` and `spec` describe an item."""
+
+    label: str
+    kind: str
+    spec: Schema
+    subject: str
+    many: bool
+    needed: bool
+
+
+def values_in(request: str, tool_words: set[str]) -> list[Value]:
+    """The dates, numbers, names and so on in a request, in order."""
+    spans = []
+    rest = request
+    common = tool_words - {"currency"}  # "yen" means currency, but is a value too
+    for kind, pattern in language.VALUES:
+        for match in rx(pattern).finditer(rest):
+            start, end = match.span(match.lastindex or 0)
+            first, _, second = request[start:end].partition(" ")
+            if kind == "name" and (first.islower() or start == 0):
+                if not keywords(first) - common:
+                    continue
+                end = end if keywords(second) - common else start + len(first)
+            spans.append((start, end, kind))
+            rest = rest[:start] + "\0" * (end - start) + rest[end:]
+    if is_chinese(request):
+        # Chinese has no capitals: a name is what is left without the tool's own words.
+        known = {w for head, ws in language.SYNONYMS.items() if head != "currency"
+                 for w in ws.split()} | {w for w in tool_words if len(w) > 1}  # fmt: skip
+        own = "|".join(sorted(filter(is_chinese, known), key=lambda w: (-len(w), w)))
+        rest = rx(
+            f"(?:{own})(?:(?<=[换算译转变改])[成为])?|{language.STOP_WORDS_ZH}|{language.LINKS_ZH}"
+        ).sub(lambda match: "\0" * len(match[0]), rest)
+        spans += [(*m.span(), "name") for m in rx(language.CHINESE + "{2,}").finditer(rest)]
+    return [
+        Value(k, request[s:e], request[:s][-30:], request[e:][:30]) for s, e, k in sorted(spans)
+    ]
+
+
+def _unclaimed(request: str) -> str:
+    """The request without tastes, denials and relatives' facts, which fill only their own field."""
+    for clause in clauses_of(request):
+        facts = facts_in(clause.plain, "user", USER) if clause.kind == "statement" else []
+        if any(f.slot in language.MANY or f.negated or f.subject.startswith("my ") for f in facts):
+            request = request.replace(clause.raw, "", 1)
+    return request
+
+
+@dataclass
+class Filler:
+    """Fills one schema. Each value in the request is used once, and none is invented."""
+
+    chat: Conversation
+    request: str
+    tool_words: set[str]
+    about_user: bool = False  # facts come before the request's own values
+    forced: bool = False  # there is no way to ask, so an empty list or None will do
+    given: dict[str, str] = field(default_factory=dict)  # answers to the fake's own questions
+    missing: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.request = self.request[:LONGEST_REQUEST]
+        self.found = values_in(_unclaimed(self.request), self.tool_words)
+        self.values = list(self.found)  # those not yet used
+
+    def fill(self, schema: Schema, subject: str = USER, depth: int = 0) -> dict[str, Any]:
+        """The arguments found. Required ones that were not are added to `missing`."""
+        fields = {name: _plain(spec) for name, spec in schema.get("properties", {}).items()}
+        required = schema.get("required", [])
+        # A search's options share words with any query, so they keep their defaults.
+        if queries := [name for name, spec in fields.items() if kind_of(name, spec) == "query"]:
+            fields = {name: fields[name] for name in fields if name in (*queries, *required)}
+        found: dict[str, Any] = {}
+        # Values that the request labels go first, so that position decides only among the rest.
+        for guess in (False, True):
+            for name, spec in fields.items():
+                if name not in found:
+                    many = spec.get("type") == "array"
+                    item = _plain(spec.get("items", {})) if many else spec
+                    kind = kind_of(name, item)
+                    wanted = Wanted(spaced(name), kind, item, subject, many, name in required)
+                    if (value := self._value(wanted, guess, depth)) is not None:
+                        found[name] = value
+        for name in (name for name in required if name not in found):
+            spec = fields.get(name, {})
+            if spec.get("nullable"):
+                found[name] = None
+            elif spec.get("type") == "array" and (self.forced or self.about_user):
+                found[name] = []
+            elif spec.get("type") == "boolean" and self.forced:
+                found[name] = False
+            else:
+                self.missing.append(name)
+        return {name: found[name] for name in fields if name in found}
+
+    def _nested(self, arg: Wanted, depth: int) -> Any:
+        before = len(self.missing)
+        found = self.fill(arg.spec, owner_named(arg.label, arg.subject), depth + 1)
+        if arg.needed or (found and len(self.missing) == before):
+            return found
+        del self.missing[before:]
+        return None
+
+    def _objects(self, item: Schema, depth: int) -> list[dict[str, Any]]:
+        """A list's objects: one for each person described, else for each part of the request."""
+        people = dict.fromkeys(f.subject for f in self.chat.knowledge.facts)
+        slots = {slot_named(name) for name in item["properties"]}
+        told = {fact.slot for fact in self.chat.knowledge.facts} - {"name"}
+        personal = "name" in slots and slots & told
+        parts = [("", person) for person in people] if personal else []
+        parts = parts or [(part, NOBODY) for part in rx(language.ITEM_BREAK).split(self.request)]
+        objects = []
+        for part, subject in parts:
+            filler = Filler(self.chat, part, self.tool_words, bool(personal), self.forced)
+            found = filler.fill(item, subject, max(depth + 1, DEEPEST_SCHEMA - 1))
+            if any(found.values()) and not filler.missing:
+                objects.append(found)
+        return objects
+
+    def _value(self, arg: Wanted, guess: bool, depth: int) -> Any:
+        label, kind, spec, subject, many, needed = arg
+        if "properties" in spec:
+            if not guess or depth >= DEEPEST_SCHEMA:
+                return None
+            return (self._objects(spec, depth) or None) if many else self._nested(arg, depth)
+        several = slot_named(label) in language.MANY
+        denied = {f.slot for f in self.chat.news if f.negated and f.subject == subject}
+        if label in self.given:
+            texts = _given(self.given[label], kind, spec)
+        elif self.about_user and several and slot_named(label) in denied:
+            # Left out, the field would keep its old value.
+            if not (texts := self._from_facts(label, subject)) and not self.forced:
+                return [] if many else "" if kind == "other" and not needed else None
+        elif guess:
+            texts = self._guessed(arg) or _grade(self.request, spec.get("enum", []) * needed)
+        else:
+            texts = self._stated(arg)
+        values = [value for text in texts if (value := _typed(text, spec)) is not None]
+        if many or not values:
+            return values or None
+        joins = several and "enum" not in spec and isinstance(values[0], str)
+        return ", ".join(values) if joins else values[0]
+
+    def _stated(self, arg: Wanted) -> list[str]:
+        """Values that the prompt ties to this argument."""
+        label, kind, spec, subject, many, needed = arg
+        told = self.about_user or (self.forced and kind == "number")
+        if found := (told and self._from_facts(label, subject)) or self._from_results(label):
+            return found
+        if kind == "enum":
+            return _options(self.request, spec, self.tool_words)
+        if kind == "boolean":
+            return _flag(label, self.request, self.chat)
+        if kind == "number":
+            nouns = [word for word in keywords(label) if len(word) > 1]
+            unit = "|".join(f"{noun}|{language.UNITS.get(noun, noun)}" for noun in nouns) or "(?!)"
+            after, before = rx(rf" ?(?:{unit})"), rx(rf"(?:{unit})[a-z]*(?: is| of|:| ?=)? ?$")
+            return self._take(kind, lambda v: after.match(v.after) or before.search(v.before))
+        if kind in ("date", "time", "email", "code", "path"):
+            return self._take(kind, many=many)
+        if kind in ("source", "target") or (kind == "place" and not self.about_user):
+            place = kind == "place" or slot_named(label) in ("origin", "destination")
+            fits = self._is_place if place and (self.about_user or not needed) else bool
+            kinds, cue = "name" if place else "name email path", rx(language.CUES[kind])
+            return self._take(kinds, lambda v: cue.search(v.before) and fits(v), many)
+        if kind == "other" and not self.about_user:
+            words = keywords(label) - {"nam"}
+            return self._take(
+                "name quoted code",
+                lambda v: words & keywords(" ".join([*v.before.split()[-2:], v.text])),
+                many,
+            )
+        return []
+
+    def _guessed(self, arg: Wanted) -> list[str]:
+        """Values that fit by position, else facts from earlier in the prompt."""
+        chat, (label, kind, _, subject, many, needed) = self.chat, arg
+        if kind == "query":
+            return [rx(language.SEARCH_OPENER).sub("", self.request).strip(" .?。？")]
+        if kind in ("slot", "value") and self.about_user:
+            return [getattr(fact, kind) for fact in chat.news[-1:]]
+        if kind == "reply":
+            return self._results()[-1:] or [reply(chat)]
+        if kind == "expression":
+            return [found.strip(" .") for found in rx(language.EXPRESSION).findall(self.request)]
+        if kind == "text":
+            return self._text(many) if needed or self.about_user else []
+        personal = slot_named(label) in language.SLOT_NAMES.values() and kind in ("other", "number")
+        own = self.about_user or (personal and label != "name")
+        found = []
+        if not own and (needed or (kind == "place" and not many)):
+            fits = self._is_place if self.forced and not needed else bool
+            kinds = language.FILLED_BY.get(kind, "")
+            found = self._take(kinds, lambda v: fits(v) and _may_be(label, v), many)
+        left = [w for w in self.request.strip(".?!").split() if keywords(w) - self.tool_words]
+        # "tallinn weather" may well name a place, so the user's home is no safe guess.
+        if kind == "place" and not own and len(self.request.split()) == 2 and left and not found:
+            return []
+        if not found and (needed or self.forced or self.about_user or kind == "place"):
+            home = kind == "source" and not rx("currenc|lang|unit|account").search(label)
+            # A hotel's name is not the user's.
+            if label != "name" or self.about_user or self.forced:
+                if not self.about_user and rx(language.SOMEONE_ELSE).search(self.request):
+                    subject = subject_of(self.request, chat.knowledge) or NOBODY
+                away = kind == "place" and not own and rx(language.THERE).search(self.request)
+                found = self._from_facts("destination", subject) if away else []
+                found = found or self._from_facts("home" if home and needed else label, subject)
+        if not found and needed and kind == "other" and not personal and not self.forced:
+            left = [word for word in left if not self.request.startswith(word)]
+            found = left if len(left) == 1 and left[0].isalpha() and not self.about_user else []
+        return found
+
+    def _is_place(self, value: Value) -> bool:
+        """Whether more than a "to" or "for" says so, as "I talked to Sam" gives no destination."""
+        travel = rx(language.TRAVEL).search(self.request) or value.before.endswith(" in ")
+        return bool(travel or rx(language.PLACES).fullmatch(value.text))
+
+    def listed_after(self, text: object) -> list[str]:
+        """The unused values that follow this one in a list, such as "Kyoto, Nara and Osaka"."""
+        run: list[Value] = []
+        for value in self.found:
+            if not run:
+                run = [value] if value.text == text and value.kind != "number" else []
+            elif value not in self.values or not _is_listed(value, run[0].kind):
+                break
+            elif value.text.islower() == run[0].text.islower():  # not "to Bob and wave"
+                run.append(value)
+        # "Paris, France" is one place.
+        return [v.text for v in run[1:] if not run[-1].before.endswith(", ")]
+
+    def _take(
+        self, kinds: str, fits: Callable[[Value], object] = bool, many: bool = False
+    ) -> list[str]:
+        """Use up the first value that fits, and with `many` those listed after it."""
+        for index, value in enumerate(self.values):
+            if value.kind in kinds.split() and fits(value):
+                end = index + 1
+                while many and end < len(self.values) and _is_listed(self.values[end], value.kind):
+                    end += 1
+                taken, self.values[index:end] = self.values[index:end], []
+                return [value.text for value in taken]
+        return []
+
+    def _from_facts(self, label: str, subject: str) -> list[str]:
+        slot, facts = slot_named(label), self.chat.knowledge.about(subject)
+        if slot == "name" and subject and not subject.startswith("my "):
+            return [subject]
+        words = keywords(slot)
+        found = [f for f in facts if f.slot == slot] or [
+            f for f in facts if f.slot not in language.MANY and words and words <= keywords(f.slot)
+        ]
+        if not found and (kind := rx(r"allerg|diet|prefer").search(slot)):
+            found = [f for f in facts if f.slot.startswith(kind[0])]
+        return [
+            rx(language.TRIP_DETAILS if fact.slot == "destination" else "^an? ").sub("", fact.value)
+            for fact in found
+            if not fact.negated
+        ]
+
+    def _results(self) -> list[str]:
+        since = self.chat.turns[self.chat.latest :]
+        return [turn.text for turn in since if turn.role in ("tool", "memory")]
+
+    def _from_results(self, label: str) -> list[str]:
+        return [
+            str(value)
+            for result in self._results()
+            for path, value in leaves(parse_data(result))
+            if path and spaced(path[-1]) == label
+        ]
+
+    def _text(self, many: bool) -> list[str]:
+        """Free text: what to remember, or the body of a message."""
+        chat = self.chat
+        if self.about_user:
+            facts = chat.knowledge.facts if self.forced else chat.news
+            said = [sentence(p, chat.chinese) for p in phrases(facts, chat.chinese, "the user")]
+            said += [note.text for note in chat.knowledge.notes if note.turn == chat.latest]
+            return said if many or not said else [chat.join(said)]
+        body = rx(language.MESSAGE_BODY).search(self.request)
+        if found := self._take("quoted") or ([body[1]] if body else []):
+            return found
+        acted = rx(language.ACTED_ON).match(self.request)
+        text = acted[1] or acted[2] if acted else ""
+        self.values = [value for value in self.values if value.text not in text]
+        return [text] if keywords(text) - self.tool_words else []
+
+
+def _may_be(label: str, value: Value) -> bool:
+    """A hotel "in Kyoto" is not called Kyoto, and "2 people" are not two nights."""
+    if value.kind == "number" and (units := keywords(label) & language.UNITS.keys()):
+        others = "|".join(unit for name, unit in language.UNITS.items() if name not in units)
+        return not rx(f" ?(?:{others})").match(value.after)
+    return "name" not in label or not value.before.endswith(" in ")
+
+
+def _is_listed(value: Value, kind: str) -> bool:
+    return value.kind == kind and rx(r"(?:,|\band|和|、) ?$").search(value.before) is not None
+
+
+def kind_of(name: str, spec: Schema) -> str:
+    """What an argument is for, by its type, then its name, then its description."""
+    if "enum" in spec:
+        return "enum"
+    if spec.get("type") in ("integer", "number", "boolean"):
+        return "boolean" if spec["type"] == "boolean" else "number"
+    for kind, pattern in language.ARGUMENT_KINDS:
+        if rx(pattern).search(spaced(name)):
+            return kind
+    if spec.get("format") == "date":
+        return "date"
+    return "place" if rx(r"\bcity\b|城市").search(spec.get("description", "")) else "other"
+
+
+def _plain(spec: Any) -> Schema:
+    """The schema without its "or null" wrapping."""
+    if not isinstance(spec, dict):
+        return {}
+    options = spec.get("anyOf") or spec.get("oneOf") or spec.get("allOf") or []
+    if isinstance(spec.get("type"), list):
+        options = [{"type": name} for name in spec["type"]]
+    real = [option for option in options if option.get("type") != "null"]
+    spec = {**spec, **(real[0] if real else {}), "nullable": len(real) < len(options)}
+    return {**spec, "enum": [spec["const"]]} if "const" in spec else spec
+
+
+def _options(text: str, spec: Schema, tool_words: set[str]) -> list[str]:
+    words = keywords(text) - tool_words
+    exact = set(rx(r"\w+").findall(text.lower()))
+    options = [str(option) for option in spec["enum"]]
+    named = [o for o in options if o.lower() in exact or (is_chinese(o) and o in text)]
+    named.sort(key=lambda option: text.lower().find(option.lower()))
+    return named or [o for o in options if (own := keywords(spaced(o))) and own <= words]
+
+
+def _grade(request: str, options: list[Any]) -> list[str]:
+    """Among options such as easy and hard, the one for the request's length and demands."""
+    levels = {n: o for n, names in enumerate(language.GRADES) for o in options
+              if str(o).lower() in names.split()}  # fmt: skip
+    if 0 not in levels or 2 not in levels:
+        return []
+    demands = len(rx(language.DEMANDING).findall(request)) + len(request) // 200
+    return [levels.get(demands, levels[2])]
+
+
+def _flag(label: str, request: str, chat: Conversation) -> list[str]:
+    words = keywords(label) - keywords("include is has with enable")
+    traits = [f.value for f in chat.knowledge.about(USER, "diet") if not f.negated]
+    for part in [*rx(r"[,.;]| and | but ").split(request), *traits]:
+        if words and words <= keywords(part):
+            return [str(not rx(r"\b(?:no|not|without|off|non)\b|n't|不").search(part))]
+    return []
+
+
+def _given(answer: str, kind: str, spec: Schema) -> list[str]:
+    """The value in the user's answer to "what should I use for …?"."""
+    answer = rx(language.LEAD_IN).sub("", answer[:LONGEST_REQUEST].strip(" .!。"))
+    if kind == "enum":
+        return _options(answer, spec, set())
+    if kind == "boolean":
+        return [str(rx(r"y|true|sure|是|要|好").match(answer) is not None)]
+    wanted = kind if kind in ("number", "date", "time", "email", "code", "path") else "name"
+    found = [v.text for v in values_in("- " + answer, set()) if v.kind == wanted]
+    # A value is picked out of a sentence, as in "I'm in Oslo". Anything else is the value.
+    framed = rx(r"(?:i|we|my|in|at|to|from|for)\b|[我在去到从]").match(answer)
+    whole = kind in ("text", "query") or (wanted == "name" and not framed)
+    return [answer] if whole or not found else found
+
+
+def _typed(text: str, spec: Schema) -> Any:
+    """The text as the schema's type, or None if it is not one."""
+    if "enum" in spec:
+        return next((o for o in spec["enum"] if str(o).lower() == text.lower()), None)
+    if spec.get("type") == "boolean":
+        return {"true": True, "false": False}.get(text.lower())
+    if spec.get("type") in ("integer", "number"):
+        digits = language.NUMBER_WORDS.get(text.lower(), text).replace(",", "")
+        digits = digits.lstrip("$€£¥").partition(" ")[0]
+        if not rx(r"-?\d{1,30}(?:\.\d+)?").fullmatch(digits):
+            return None
+        if spec["type"] == "number":
+            return float(digits)
+        return None if "." in digits else int(digits)
+    return None if spec.get("type") == "object" else text or None

@@ -1,0 +1,266 @@
+"""Deciding which tools to call, if any."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from memory_kit.errors import CourseError
+from memory_kit.fake import language, wording
+from memory_kit.fake.answering import Conversation, answer
+from memory_kit.fake.arguments import Filler, Schema, kind_of, values_in
+from memory_kit.fake.facts import USER, Turn
+from memory_kit.fake.reading import read
+from memory_kit.fake.statements import slot_named
+from memory_kit.fake.text import Clause, clauses_of, keywords, rx, spaced
+
+Call = tuple[str, dict[str, Any]]
+
+
+class Tool:
+    """A bound tool, from its OpenAI-style schema."""
+
+    def __init__(self, function: Schema) -> None:
+        self.name: str = function["name"]
+        self.schema: Schema = function.get("parameters", {})
+        label, description = spaced(self.name), function.get("description", "")
+        fields = self.schema.get("properties", {})
+        self.title = keywords(label)
+        # A long description matches anything, and its first sentence says what the tool is for.
+        self.purpose = keywords(rx(r"\. |\n\n|。").split(description)[0])
+        self.details = keywords(" ".join(map(spaced, fields)))
+        self.details |= keywords(" ".join(f.get("description", "")[:60] for f in fields.values()))
+        self.words = self.title | self.purpose | keywords(" ".join(map(spaced, fields)))
+        # add(a, b) is arithmetic, where add_note(text) changes something.
+        numeric = all(kind_of(name, spec) == "number" for name, spec in fields.items())
+        saving = rx(language.SAVING).match(label) and not (numeric and label.startswith("add"))
+        self.acts = bool(saving or rx(language.ACTING).match(label))
+        self.personal = bool(
+            rx(language.ABOUT_MEMORY).search(label)
+            or rx(r"user's|about the user|memor|用户的?(?:信息|资料|偏好)|记忆").search(description)
+        )
+        self.saves = self.personal and bool(saving)
+        # save_allergy(allergy) keeps one kind of fact, and remove_allergy(allergy) drops it.
+        self.drops = rx("delete|remove|forget").match(label) is not None
+        single = (saving and not self.saves) or self.drops
+        self.slot = slot_named(label.partition(" ")[2]) if single and fields else None
+        self.looks_up = self.personal and not self.acts
+        kinds = {kind_of(name, spec) for name, spec in fields.items()}
+        self.searches = "search" in self.title | self.purpose and "query" in kinds
+        self.takes_text = "text" in kinds
+        self.open_ended = bool(kinds & {"query", "expression"})
+
+    def score(self, words: set[str]) -> int:
+        nouns = words if self.searches else words - _verbs()
+        main = 3 * len(nouns & self.title) + 2 * len(nouns & self.purpose)
+        main += len(words & self.title) + len(words & self.purpose)
+        details = len(words & self.details)
+        return main + details if main or details > 1 else 0
+
+    def is_about_something_else(self, request: str) -> bool:
+        """Whether the tool shares only a verb with a request that names another object."""
+        return bool(
+            not (self.open_ended or self.personal)
+            and (self.title | self.purpose) - _verbs()
+            and not (keywords(request) - _verbs()) & (self.words | self.details)
+            and rx(language.OBJECT).search(request)
+        )
+
+
+@cache
+def _verbs() -> set[str]:
+    return keywords(language.VERBS)
+
+
+@dataclass
+class Plan:
+    """The calls to make, or the argument to ask for."""
+
+    calls: list[Call] = field(default_factory=list)
+    missing: str | None = None
+
+
+def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Plan:
+    """What the latest message calls for. No tool is called in two steps of one turn."""
+    chat, given = _resume(chat)
+    wanted = [(tool, c) for c in chat.clauses if (tool := _tool_for(c, chat, tools))]
+    asked = {tool for tool, clause in wanted if clause.kind != "statement"}
+    wanted = [(tool, c) for tool, c in wanted if c.kind != "statement" or tool not in asked]
+    busy = called | {tool.name for tool, _ in wanted}
+    result = Plan(_saves(chat, tools, busy))
+    result.calls += [c for tool in tools if tool.name not in busy for c in _slot_saves(chat, tool)]
+    for tool, clause in wanted:
+        if tool.name in called:
+            continue
+        # "My weight is 70, work out my BMI" gives an argument before the request.
+        first = next(c for c in chat.clauses if c is clause or _gives_number(c, tool))
+        start = chat.text.find(first.text) if len(wanted) == 1 and not tool.searches else -1
+        request = chat.text[start:] if start >= 0 else clause.text
+        filler = Filler(chat, request, tool.words, about_user=tool.personal, given=given)
+        arguments = filler.fill(tool.schema)
+        if not filler.missing:
+            # "Kyoto and Osaka" takes a call for each.
+            more = [{n: other} for n, v in arguments.items() for other in filler.listed_after(v)]
+            result.calls += [(tool.name, arguments | change) for change in ({}, *more)]
+        elif not result.calls:
+            lookups = [t for t in tools if t.looks_up and not t.schema.get("required")]
+            if lookups and not called and rx(language.PERSONAL).search(request):
+                return Plan([(lookups[0].name, {})])
+            result.missing = result.missing or spaced(filler.missing[0])
+    result.calls = list({repr(call): call for call in result.calls}.values())
+    return result
+
+
+def _gives_number(clause: Clause, tool: Tool) -> bool:
+    numbered = clause.kind == "statement" and rx(r"\d").search(clause.text)
+    return bool(numbered and keywords(clause.text) & tool.words)
+
+
+def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Call:
+    """The call to make when words are not allowed: to the tool that the prompt fills best."""
+    words = keywords(chat.text)
+    everything = ". ".join(turn.text for turn in reversed(chat.turns) if turn.role == "user")
+    subjects = [fact.subject for fact in chat.news]
+    subject = subjects[0] if subjects and USER not in subjects else USER
+    options = []
+    for position, tool in enumerate(tools):
+        about_user = tool.personal or _describes_someone(tool, chat)
+        for request in (chat.text, everything):
+            filler = Filler(chat, request, tool.words, about_user=about_user, forced=True)
+            arguments = filler.fill(tool.schema, subject)
+            if not filler.missing and arguments:
+                break
+        # An agent binds its response format last, as a class, and it is what ends the turn.
+        rank = (tool.name not in called, tool.name[0].isupper(), not filler.missing)
+        options.append(((*rank, tool.score(words), position), tool, arguments, filler.missing))
+    _, tool, arguments, missing = max(options, key=lambda option: option[0])
+    if missing:
+        raise CourseError(
+            f"The fake model must fill {tool.name}, but found no value for its required field "
+            f"{missing[0]!r}; state the value in the prompt, or give the field a default."
+        )
+    return tool.name, arguments
+
+
+def _describes_someone(tool: Tool, chat: Conversation) -> bool:
+    """Whether the schema is a class for a person, to be filled from facts."""
+    slots = {slot_named(name) for name in tool.schema.get("properties", {})}
+    fits = "name" in slots and any(fact.slot in slots - {"name"} for fact in chat.knowledge.facts)
+    asked = any(clause.kind == "request" for clause in chat.clauses)
+    told = bool(chat.news) and ("name" in slots or not asked)
+    return tool.name[0].isupper() and not tool.acts and (fits or told)
+
+
+def _resume(chat: Conversation) -> tuple[Conversation, dict[str, str]]:
+    """If the user is answering the fake's questions: the first request, and the answers."""
+    given: dict[str, str] = {}
+    spoken = [n for n in range(chat.latest + 1) if chat.turns[n].role in ("user", "assistant")]
+    asking = "|".join(form.replace("?", r"\?").format("(.{1,80})") for form in wording.MISSING)
+    while len(spoken) > 2 and (match := rx(asking).search(chat.turns[spoken[-2]].text)):
+        said = chat.turns[spoken[-1]].text
+        kinds = {clause.kind for clause in clauses_of(said)}
+        if kinds - {"small talk"} != {"statement"} and not rx(r"(?:yes|no)\W*$|use ").match(said):
+            break
+        if any(fact.slot in language.MANY for fact in read([Turn("user", said)]).facts):
+            break
+        label = match[1] or match[2]
+        # "I got an email yesterday" changes the subject, where "I'm in Oslo" answers.
+        holds = any(v.kind != "name" or not v.text.islower() for v in values_in(said, set()))
+        if rx(r"i\b|my |我").match(said) and not holds and kind_of(label, {}) != "text":
+            break
+        given.setdefault(label, said)
+        del spoken[-2:]
+    return (Conversation(chat.turns, spoken[-1]) if given else chat), given
+
+
+def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool | None:
+    if clause.kind == "small talk" or rx(language.NOT_ASKING).match(clause.plain):
+        return None
+    words = keywords(clause.plain)
+    # "Delete notes.txt" is about a file, whatever the file is called.
+    if clause.kind != "question" and (verb := rx(language.ON_A_FILE).match(clause.plain)):
+        words = keywords(f"{verb[1]} file")
+    if rx(language.LODGING).search(clause.plain) and not any("room" in t.title for t in tools):
+        words.add("hotel")
+    personal = rx(language.PERSONAL).search(clause.plain)
+    candidates = [tool for tool in tools if not tool.drops or words & keywords("delete cancel")]
+    if clause.kind == "statement":
+        # "Weather in Kyoto" and "Translate this" are requests in all but form.
+        opening = keywords(clause.plain[:12] if chat.chinese else clause.plain.split()[0])
+        verbless = not rx(r"\b(?:is|are|was|were|has|had)\b|[很真了]").search(clause.plain)
+        terse = words if len(words) < 3 else opening
+        candidates = [t for t in candidates if verbless and not personal and terse & t.words]
+    elif clause.kind == "question":
+        no_tool_fits = not any(tool.score(words) for tool in tools)
+        if (personal or no_tool_fits) and answer(clause, chat.asked).known:
+            return None
+        if not rx(language.POLITE + "|remind|write|can i").match(clause.plain):
+            candidates = [tool for tool in candidates if not tool.acts]
+    elif rx(language.ACTING + "|turn off").match(clause.plain) or _is_search(clause):
+        # "Cancel my booking" and "Find a hotel" must not book one.
+        action = set() if chat.chinese else keywords(clause.plain.split()[0])
+        candidates = [t for t in candidates if not (t.acts and action) or action & t.words]
+    # In "Translate the weather report to French" the weather is only the text to work on.
+    if acted := rx(language.ACTED_ON).match(clause.plain):
+        frame = words - keywords(acted[1] or acted[2]) - _verbs()
+        candidates = [t for t in candidates if t.takes_text and frame & t.words] or candidates
+    candidates = [tool for tool in candidates if not tool.is_about_something_else(clause.plain)]
+    best = max(candidates, key=lambda tool: tool.score(words), default=None)
+    if best and best.score(words):
+        return best
+    if clause.kind != "statement" and rx(language.EXPRESSION).search(clause.plain):
+        return next((tool for tool in tools if "calculat" in tool.words), None)
+    if clause.kind == "statement" or (clause.kind == "request" and not _is_search(clause)):
+        return None
+    if rx(language.FOLLOW_UP).match(clause.raw) and (tool := _previous_tool(chat, tools)):
+        return tool
+    if personal and (lookup := next((tool for tool in tools if tool.looks_up), None)):
+        return lookup
+    worldly = not personal or _is_search(clause) or rx(language.ADVICE).match(clause.plain)
+    if worldly and not rx(language.UNSEARCHABLE).search(clause.plain):
+        return next((tool for tool in tools if tool.searches and not tool.personal), None)
+    return None
+
+
+def _is_search(clause: Clause) -> bool:
+    return rx(language.SEARCH_OPENER).match(clause.plain) is not None
+
+
+def _previous_tool(chat: Conversation, tools: Sequence[Tool]) -> Tool | None:
+    """The tool behind the last reply, for a follow-up such as "And in Osaka?"."""
+    last = chat.turns[chat.latest - 2].tool if chat.latest > 1 else ""
+    return next((tool for tool in tools if tool.name == last and not tool.acts), None)
+
+
+def _saves(chat: Conversation, tools: Sequence[Tool], busy: set[str]) -> list[Call]:
+    """Calls that store what the latest message tells about the user."""
+    told = any(c.kind == "statement" and rx(language.REMEMBER).search(c.raw) for c in chat.clauses)
+    savers = [tool for tool in tools if tool.saves]
+    if not savers or not (told or chat.news) or any(t.name in busy for t in savers):
+        return []
+    news = [fact.value for fact in chat.news[-20:]]
+    withdrawn = {f.slot for f in chat.news if f.negated and f.subject == USER} & language.MANY
+    options = []
+    for tool in savers:
+        filler = Filler(chat, chat.text, tool.words, about_user=True)
+        arguments = filler.fill(tool.schema)
+        saved = str(arguments)
+        fresh = sum(rx("^an? ").sub("", value) in saved for value in news)
+        fresh += bool(withdrawn & {slot_named(name) for name in arguments})
+        if arguments and not filler.missing and (fresh or not news):
+            options.append((fresh, (tool.name, arguments)))
+    return [max(options, key=lambda option: option[0])[1]] if options else []
+
+
+def _slot_saves(chat: Conversation, tool: Tool) -> list[Call]:
+    """A call for each new fact of the kind that the tool is named for."""
+    calls = []
+    for fact in chat.news[-20:] if tool.slot else ():
+        if (fact.subject, fact.slot, fact.negated) == (USER, tool.slot, tool.drops):
+            name = (tool.schema.get("required") or list(tool.schema["properties"]))[0]
+            # A plural argument takes all that is known.
+            given = {} if name.endswith("s") and not tool.drops else {spaced(name): fact.value}
+            filler = Filler(chat, "", tool.words, about_user=True, given=given)
+            if (arguments := filler.fill(tool.schema)) and not filler.missing:
+                calls.append((tool.name, arguments))
+    return calls

@@ -1,0 +1,87 @@
+"""Everything that the fake says, as (English, Chinese) pairs. Index a pair with `chinese`."""
+
+from memory_kit.fake import language
+
+PLEASANTRIES = {
+    language.HOW_ARE_YOU: ("I'm well, thank you.", "我很好，谢谢。"),
+    language.FAREWELL: ("Goodbye!", "再见！"),
+    language.THANKS: ("You're welcome.", "不客气。"),
+    language.GREETING: ("Hello! How can I help?", "你好！有什么可以帮你？"),
+}
+OKAY = ("Okay.", "好的。")
+GOT_IT = ("Got it.", "明白了。")
+MEET = ("Nice to meet you, {}.", "很高兴认识你，{}。")
+NOTED = ("Noted: {}.", "记下了：{}。")
+YES = ("Yes, {}.", "是的，{}。")
+NO = ("No, {}.", "不，{}。")
+NOT_THAT_I_KNOW = ("Not that I know of.", "据我所知没有。")
+UNKNOWN = ("I don't know {}.", "我不知道{}。")
+NO_ANSWER = ("I don't know. Nothing in this conversation says.", "我不知道，对话里没有提到。")
+STRANGER = ("I don't know anything about {} yet.", "我还不了解{}。")
+LIMITS = (
+    "I'm a small rule-based model, so I can't do that. I can repeat what you tell me, "
+    "summarise it and call tools.",
+    "我是一个基于规则的小模型，做不到这一点。我能复述你说过的话、做总结和调用工具。",
+)
+IDENTITY = (
+    "I'm a small rule-based model. I can repeat what you tell me, summarise it and call tools.",
+    "我是一个基于规则的小模型，能复述你说过的话、做总结和调用工具。",
+)
+YOU_SAID = ('You said: "{}".', "你说过：“{}”。")
+I_READ = ('I have this: "{}".', "我看到的是：“{}”。")
+MISSING = ("I need one more detail: what should I use for {}?", "还需要一个信息：{} 是什么？")
+RESULT_FOR = ("{}: {}", "{}：{}")
+FAILED = ("That did not work: {}", "没有成功：{}")
+DECLINED = ("You declined {}, so I did not go ahead.", "你拒绝了 {}，所以我没有执行。")
+NO_RESULT = ("Nothing came back.", "没有结果。")
+
+# Where the fake starts to repeat the user, or to say that it does not know.
+ECHOES = (
+    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Not that I know|I don't know|You said:|Got it"
+    r"|I'm (?:well|a small)|You declined|你拒绝了"
+    r"|I have this:|I need one more|That did not work|Hello! How|You're welcome"
+    r"|很高兴认识你|记下了|据我所知|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个"
+    r"|没有成功|我很好|不客气|你好！有)"
+)
+
+EMPTY_SUMMARY = ("Nothing to remember yet.", "暂无要点。")
+REPORTS = {
+    "user": ('The user said "{}".', "用户说“{}”。"),
+    "tool": ('A tool returned "{}".', "工具返回“{}”。"),
+}
+REPORTED = r"(The user said|A tool returned|用户说|工具返回) ?[\"“]([^\"“”\n]{1,400})[\"”][.。]?"
+
+# For each slot: what follows "you", what follows "she", and the Chinese.
+PREDICATES = {
+    "home": ("live in {}", "lives in {}", "住在{}"),
+    "origin": ("are from {}", "is from {}", "来自{}"),
+    "job": ("are {}", "is {}", "是{}"),
+    "employer": ("work at {}", "works at {}", "在{}工作"),
+    "worksite": ("work in {}", "works in {}", "在{}工作"),
+    "age": ("are {} years old", "is {} years old", "今年{}岁"),
+    "diet": ("are {}", "is {}", "是{}"),
+    "like": ("like {}", "likes {}", "喜欢{}"),
+    "dislike": ("dislike {}", "dislikes {}", "不喜欢{}"),
+    "preference": ("prefer {}", "prefers {}", "偏好{}"),
+    "allergy": ("are allergic to {}", "is allergic to {}", "对{}过敏"),
+    "avoid": ("do not eat {}", "does not eat {}", "不吃{}"),
+    "destination": ("are going to {}", "is going to {}", "要去{}"),
+}
+# What "I don't know" is followed by, with the owner's possessive.
+TOPICS = {
+    "name": ("{} name", "{}的名字"),
+    "home": ("{} home city", "{}住在哪里"),
+    "origin": ("{} hometown", "{}来自哪里"),
+    "job": ("{} job", "{}的职业"),
+    "employer": ("{} workplace", "{}在哪里工作"),
+    "worksite": ("{} workplace", "{}在哪里工作"),
+    "age": ("{} age", "{}的年龄"),
+    "diet": ("{} diet", "{}的饮食习惯"),
+    "like": ("{} likes", "{}喜欢什么"),
+    "dislike": ("{} dislikes", "{}不喜欢什么"),
+    "preference": ("{} preferences", "{}的偏好"),
+    "allergy": ("{} allergies", "{}对什么过敏"),
+    "avoid": ("{} dietary needs", "{}不吃什么"),
+    "destination": ("{} destination", "{}要去哪里"),
+}
+UNKNOWN_TO_USER = {"home": "where you live", "destination": "where you are going"}

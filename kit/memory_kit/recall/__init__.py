@@ -1,0 +1,10 @@
+"""Finding the past turns that answer a question, in any LangGraph store, with no chat model."""
+
+from memory_kit.errors import needing
+
+with needing("recall", "numpy bm25s pystemmer"):
+    from memory_kit.recall.memory import ConversationMemory
+    from memory_kit.recall.ranking import WEIGHTS, Scores, terms
+    from memory_kit.recall.records import FORMAT, Turn
+
+__all__ = ["FORMAT", "WEIGHTS", "ConversationMemory", "Scores", "Turn", "terms"]

@@ -1,0 +1,149 @@
+"""Stored bytes to values, with nothing imported, called or unpickled on the data's word."""
+
+import json
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+import ormsgpack
+from langchain_core import messages
+from langgraph.types import Interrupt, Send
+
+MAX_BYTES = 32_000_000  # Decoded, a checkpoint takes several times its stored size.
+TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB"
+DAMAGED = "its bytes are damaged"
+OVERWRITE = "__overwrite__"
+_MAX_NESTING = 24
+# Codes of msgpack extensions. Lower ones hold objects. An older LangGraph does not know them all.
+_NUMPY_ARRAY, _DELTA_SNAPSHOT = 6, 7
+
+_MESSAGES = {
+    name: getattr(messages, name)
+    for role in ("Human", "AI", "System", "Tool", "Chat", "Function", "Remove")
+    for name in (f"{role}Message", f"{role}MessageChunk")
+    if hasattr(messages, name)
+}
+# The only classes that stored data can ask for. Any other becomes its plain fields.
+_BUILDERS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    ("builtins", "set"): set,
+    ("builtins", "frozenset"): frozenset,
+    ("datetime", "datetime"): datetime.fromisoformat,
+    ("datetime", "date"): lambda args: date(*args),
+    ("datetime", "timedelta"): lambda args: timedelta(*args),
+    ("uuid", "UUID"): UUID,
+    ("langgraph", "Send"): lambda args: Send(args[0], args[1]),
+    ("langgraph", "Interrupt"): lambda fields: Interrupt(fields["value"], fields.get("id", "")),
+    ("langgraph", "Overwrite"): lambda fields: {OVERWRITE: fields["value"]},
+    ("pydantic", "SecretStr"): lambda _: "**********",
+    ("pydantic", "SecretBytes"): lambda _: "**********",
+    **{("langchain_core", name): kind.model_validate for name, kind in _MESSAGES.items()},
+}
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Stands in for a value that could not be read. `reason` is a clause: "it is encrypted"."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Seed:
+    """The whole value of a `DeltaChannel`, which it stores now and then."""
+
+    value: Any
+
+
+@dataclass(slots=True, eq=False)
+class _Packed:
+    code: int
+    data: bytes
+
+
+def decode(kind: Any, data: Any) -> Any:
+    """The value that a saver stored as this type and these bytes, or an `Unread`."""
+    return _load(kind, data, partial(_extension, 0))
+
+
+def skim(kind: Any, data: Any) -> Any:
+    """Lists, dicts and text, with a blank for each message or other object. Many times faster."""
+    return _load(kind, data, operator.is_)
+
+
+def defer(kind: Any, data: Any) -> Any:
+    """Like `skim`, but `finish` can decode the objects in any part of the result later."""
+    return _load(kind, data, _Packed)
+
+
+def finish(value: Any) -> Any:
+    """Decode what `defer` left packed."""
+    try:
+        return _unpacked(value)
+    except Exception:
+        return Unread(DAMAGED)
+
+
+def _unpacked(value: Any) -> Any:
+    if type(value) is _Packed:
+        return _extension(0, value.code, value.data)
+    if type(value) is list:
+        return [_unpacked(item) for item in value]
+    if type(value) is dict:
+        return {_unpacked(key): _unpacked(item) for key, item in value.items()}
+    return value
+
+
+def _load(kind: Any, data: Any, hook: Callable[[int, bytes], Any]) -> Any:
+    if kind == "null":
+        return None
+    if kind in ("bytes", "bytearray"):
+        return data
+    if kind == "pickle":
+        return Unread("it is pickled, and unpickling can run code")
+    if "+" in str(kind):
+        return Unread("it is encrypted")
+    if kind not in ("msgpack", "json"):
+        return Unread("it was written by an unknown serializer")
+    try:
+        if len(data) > MAX_BYTES:
+            return Unread(TOO_LARGE)
+        if kind == "json":
+            return json.loads(data, object_hook=_constructor)
+        return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
+    except Exception:
+        return Unread(DAMAGED)
+
+
+def _extension(depth: int, code: int, data: bytes) -> Any:
+    if depth > _MAX_NESTING:
+        return Unread("its objects are nested too deeply")
+    hook = partial(_extension, depth + 1)
+    body = ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
+    if code == _DELTA_SNAPSHOT:
+        return Seed(body)
+    if code == _NUMPY_ARRAY:
+        return f"<array of shape {tuple(body[1])}>"
+    if code > _DELTA_SNAPSHOT:
+        return Unread("it is kept outside the checkpoint")
+    return _build(*body[:3])
+
+
+def _constructor(fields: dict[str, Any]) -> Any:
+    """An object in the JSON that savers wrote before msgpack."""
+    if fields.get("lc") not in (1, 2) or fields.get("type") != "constructor":
+        return fields
+    path, args = fields["id"], fields.get("args") or [None]
+    module = "langchain_core" if path[0] == "langchain" else path[0]
+    return _build(module, path[-1], fields.get("kwargs") or (args[0] if len(args) == 1 else args))
+
+
+def _build(module: str, name: str, payload: Any) -> Any:
+    builder = _BUILDERS.get((module.partition(".")[0], name))
+    try:
+        return builder(payload) if builder else payload
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
+        return payload

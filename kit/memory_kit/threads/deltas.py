@@ -1,0 +1,94 @@
+"""The values of `DeltaChannel`s, which a checkpoint leaves to the writes before it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.messages import BaseMessage, convert_to_messages
+
+from memory_kit.threads.decoding import MAX_BYTES, OVERWRITE, TOO_LARGE, Seed, Unread
+from memory_kit.threads.messages import as_message
+from memory_kit.threads.reader import Reader, Unreadable
+from memory_kit.threads.records import Checkpoint, Thread
+
+_REMOVE_ALL = "__remove_all__"
+_NO_REDUCER = Unread("it is a DeltaChannel, and its reducer is in the graph's code")
+
+
+def delta_channels(thread: Thread) -> set[str]:
+    """The keys that any checkpoint of the thread stored as deltas."""
+    return {name for checkpoint in thread.checkpoints.values() for name in _counted(checkpoint)}
+
+
+def whole_values(
+    reader: Reader, thread: Thread, checkpoint: Checkpoint, saved: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A loaded checkpoint's channels, with each `DeltaChannel` rebuilt or else an `Unread`.
+
+    The reducer is not stored. Messages are merged as `add_messages` would; nothing else is guessed.
+    """
+    values = {name: _bare(value) for name, value in saved["channel_values"].items()}
+    for name in delta_channels(thread):
+        if name not in values and name in saved["channel_versions"]:
+            try:
+                values[name] = _rebuild(reader, thread, checkpoint, name)
+            except Unreadable as error:
+                values[name] = Unread(error.reason)
+    return values
+
+
+def _counted(checkpoint: Checkpoint) -> Mapping[str, Any]:
+    """The channels that this checkpoint is known to hold no whole value for."""
+    counters = checkpoint.metadata.get("counters_since_delta_snapshot")
+    return counters if isinstance(counters, Mapping) else {}
+
+
+def _bare(value: Any) -> Any:
+    return value.value if isinstance(value, Seed) else value
+
+
+def _rebuild(reader: Reader, thread: Thread, checkpoint: Checkpoint, name: str) -> Any:
+    seed: Any = []
+    steps: list[list[Any]] = []
+    size = 0
+    while checkpoint.parent_id:
+        parent = thread.parent(checkpoint)
+        if not parent or len(steps) > len(thread.checkpoints):
+            return Unread("it is a DeltaChannel, and checkpoints that it builds on are gone")
+        checkpoint = parent
+        size += sum(write.size for write in parent.writes if write.channel == name)
+        if size > MAX_BYTES:
+            return Unread(TOO_LARGE)
+        steps.append([value for _, _, value in reader.writes(thread, parent, name)])
+        if name not in _counted(parent):
+            held = reader.load(thread, parent)["channel_values"]
+            if name in held:
+                seed = _bare(held[name])
+                break
+    updates: list[Any] = []
+    for step in reversed(steps):
+        if whole := [v[OVERWRITE] for v in step if isinstance(v, dict) and OVERWRITE in v]:
+            seed, updates = whole[-1] or [], []
+        else:
+            updates += step
+    return _merged([seed, *updates]) if updates else seed
+
+
+def _merged(updates: list[Any]) -> Any:
+    merged: dict[object, BaseMessage] = {}
+    for update in updates:
+        for item in update if isinstance(update, list) and not as_message(update) else [update]:
+            if isinstance(item, Unread):
+                return item
+            if not as_message(item):
+                return _NO_REDUCER
+            try:
+                [message] = convert_to_messages([item])
+            except (ValueError, TypeError, LookupError, NotImplementedError):
+                return _NO_REDUCER
+            if message.type != "remove":
+                merged[message.id or object()] = message
+            elif message.id == _REMOVE_ALL:
+                merged.clear()
+            else:
+                merged.pop(message.id, None)
+    return list(merged.values())

@@ -1,0 +1,279 @@
+"""Inputs that invite a wrong statement or a wrong tool call."""
+
+# The tables read best with one conversation a line.
+# ruff: noqa: E501
+from typing import Literal
+
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from pydantic import BaseModel
+
+from memory_kit.fake import FakeChatModel
+
+MODEL = FakeChatModel()
+
+# The user's turns, split by "|", and the last reply.
+ANSWERS = """
+My brother is Tom. | He is allergic to shellfish. | Summarise > The user's brother's name is Tom. The user's brother is allergic to shellfish.
+Summarise: I'm Bo. My brother is Tom. He's allergic to shellfish. > The user's name is Bo. The user's brother's name is Tom. The user's brother is allergic to shellfish.
+my sister lives in Rome | she likes opera | what does my sister like > Your sister likes opera.
+my sister lives in Rome | I met Anna | she likes opera | what does my sister like > I don't know your sister's likes.
+My brother is Tom. She likes opera | what does my brother like > I don't know your brother's likes.
+I moved to Campo de Ourique on Saturday > Noted: you live in Campo de Ourique.
+I moved to Graz two weeks ago > Noted: you live in Graz.
+I've been living in Oslo since March > Noted: you live in Oslo.
+I work at Volvo on Mondays > Noted: you work at Volvo.
+I live in Frankfurt on the Oder > Noted: you live in Frankfurt on the Oder.
+i live in leeds lol > Noted: you live in leeds.
+I live in Graz and study law > Noted: you live in Graz.
+I moved to a new job > Got it.
+i live on my own > Got it.
+i work at night > Got it.
+I'm a big coffee drinker > Got it.
+I'm allergic to nothing > Got it.
+I hate to ask but where do i live > I don't know where you live.
+im going to oslo > Noted: you are going to Oslo.
+im going to new york next week > Noted: you are going to New York next week.
+im going to bed > Got it.
+im going to cook > Got it.
+I want to visit Anna > Got it.
+I want to visit Kyoto > Noted: you are going to Kyoto.
+im 34 and live in leeds | how old am i > You are 34 years old.
+my name is Jon | sorry, John | whats my name > Your name is John.
+I live in Cork | oops i meant Galway | where do i live > You live in Galway.
+I'm 30 | actually 31 | how old am i > You are 31 years old.
+I live in Cork | no, it's 5 pm | where do i live > You live in Cork.
+I'm vegan | i'm not vegan anymore | am i vegan > No, you are not vegan.
+I'm vegan | I'm not vegan any more. | am i vegan > No, you are not vegan.
+I work as a nurse in Porto. | Where do I work? > You work in Porto.
+My sister is a vet in Cork | Where does my sister work? > Your sister works in Cork.
+I'm a nurse | Where do I work? > I don't know your workplace.
+I'm a student in Porto > Noted: you are a student.
+I'm a tourist in Porto > Got it.
+I work at Acme | I quit my job at Acme to travel | Where do I work? > You do not work at Acme.
+I work at Acme | I quit smoking | I left Paris | Where do I work? > You work at Acme.
+我是北京人 | 我是哪里人 > 你来自北京。
+我是负责人 > 明白了。
+我叫了外卖 > 明白了。
+我住在北京 | 不对，是南京 | 我住哪 > 你住在南京。
+我住在北京 | 其实是这样 | 我住哪 > 你住在北京。
+我喜欢猫但是不喜欢狗 | 我喜欢什么 > 你喜欢猫。
+我爱人是医生 | 我喜欢什么 > 我不知道你喜欢什么。
+我和老婆上周搬到了苏州 | 我住哪 > 你住在苏州。
+"""
+
+
+def save_profile(
+    city: str | None = None, allergies: list[str] | None = None, destination: str | None = None
+):
+    """Save the user's profile."""
+
+
+def update_user(allergy: Literal["peanuts", "soy"] | None = None, city: str | None = None):
+    """Update the user."""
+
+
+def get_profile():
+    """Look up the user."""
+    return {"city": "Cork", "allergies": ["peanuts", "soy"]}
+
+
+def save_allergy(allergy: str):
+    """Save an allergy."""
+
+
+def remove_allergy(food: str):
+    """Remove an allergy."""
+
+
+def add_to_shortlist(city: str):
+    """Add a city to the shortlist."""
+
+
+def delete_file(path: str):
+    """Delete a file."""
+
+
+def translate(text: str, language: str):
+    """Translate text."""
+
+
+def weather(city: str):
+    """Report the weather."""
+
+
+def book_hotel(city: str, nights: int):
+    """Book a hotel."""
+
+
+def set_alarm(time: str):
+    """Set an alarm."""
+
+
+def bmi(height: float, weight: float):
+    """根据身高和体重计算BMI"""
+
+
+TOOLS = [save_allergy, remove_allergy, add_to_shortlist, delete_file, translate, weather]
+TOOLS += [book_hotel, set_alarm, bmi]
+
+
+def talk(lines, tools=()):
+    """The messages that follow the last line."""
+    agent, messages = create_agent(MODEL, tools), []
+    for line in lines.split(" | "):
+        start = len(messages) + 1
+        messages = agent.invoke({"messages": [*messages, line]})["messages"]
+    return messages[start:]
+
+
+def calls(lines, tools):
+    return [call for m in talk(lines, tools) if m.type == "ai" for call in m.tool_calls]
+
+
+@pytest.mark.parametrize("case", ANSWERS.strip().splitlines())
+def test_states_only_what_was_meant(case):
+    lines, expected = case.split(" > ")
+    assert talk(lines)[-1].text == expected
+
+
+@pytest.mark.parametrize(
+    "memory",
+    [
+        "Summary: My brother is Tom. He's allergic to shellfish.",
+        "The user likes tea. Tom is her brother. He is allergic to shellfish.",
+        "I like tea. My brother is tall. He is allergic to shellfish.",
+        "用户的哥哥叫李明。他对海鲜过敏。",
+    ],
+)
+def test_a_pronoun_in_a_summary_is_not_the_user(memory):
+    reply = MODEL.invoke([("system", memory), "What am I allergic to?"])
+    assert reply.text == "I don't know your allergies."
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("I'm allergic to peanuts and soy", ["save_allergy peanuts", "save_allergy soy"]),
+        ("我对花生过敏", ["save_allergy 花生"]),
+        ("I'm no longer allergic to soy", ["remove_allergy soy"]),
+        ("My son is allergic to peanuts", []),
+        ("Add Kyoto and Osaka to my shortlist", ["add_to_shortlist Kyoto", "add_to_shortlist Osaka"]),
+        ("add kyoto and osaka to my shortlist", ["add_to_shortlist kyoto", "add_to_shortlist osaka"]),
+        ("Put Nara on my shortlist", ["add_to_shortlist Nara"]),
+        ("I need a room in Rome for two nights", ["book_hotel Rome 2"]),
+        ("We need somewhere to stay in Oslo for 3 nights", ["book_hotel Oslo 3"]),
+        ("I had a room in Rome for two nights", []),
+        ("I live in Cork", []),
+        ("delete notes.txt", ["delete_file notes.txt"]),
+        ("delete a.txt and docs/b.md", ["delete_file a.txt", "delete_file docs/b.md"]),
+        ("open notes.txt", []),
+        ("should I delete notes.txt?", []),
+        ("把你好翻译成英语", ["translate 你好 英语"]),
+        ("把今天天气很好翻译成日语", ["translate 今天天气很好 日语"]),
+        ("translate the weather is nice to French", ["translate the weather is nice French"]),
+        ("weather in Paris, France", ["weather Paris"]),
+        ("I live in Cork. My sister lives in Rome | whats the weather at my sister's", ["weather Rome"]),
+        ("I live in Cork | tallinn weather", []),
+        ("thanks for the weather", []),
+        ("book a hotel for 2 people in Paris", []),
+        ("turn off the alarm at 7am", []),
+        ("体重70公斤身高1.8米的BMI是多少", ["bmi 1.8 70.0"]),
+        ("我身高1.75米，体重68.5公斤，帮我算一下BMI", ["bmi 1.75 68.5"]),
+    ],
+)  # fmt: skip
+def test_calls_the_tool_that_was_meant(lines, expected):
+    made = [" ".join(map(str, [c["name"], *c["args"].values()])) for c in calls(lines, TOOLS)]
+    assert made == expected
+
+
+@pytest.mark.parametrize(
+    ("tool", "lines", "expected"),
+    [
+        (save_profile, "I'm allergic to sesame", {"allergies": ["sesame"]}),
+        (save_profile, "I moved to Graz", {"city": "Graz"}),
+        (save_profile, "I live in Lyon, I talked to Sam", {"city": "Lyon"}),
+        (save_profile, "I live in Lyon. My son is flying to Rome", {"city": "Lyon"}),
+        (save_profile, "I'm allergic to peanuts and soy | I'm no longer allergic to peanuts", {"allergies": ["soy"]}),
+        (save_profile, "I'm allergic to peanuts | I'm no longer allergic to peanuts", {"allergies": []}),
+        (update_user, "I live in Graz and I'm no longer allergic to peanuts", {"city": "Graz"}),
+    ],
+)  # fmt: skip
+def test_a_profile_field_holds_only_its_own_current_value(tool, lines, expected):
+    assert [call["args"] for call in calls(lines, [tool])] == [expected]
+
+
+def test_the_users_message_beats_the_record_that_it_led_to():
+    call = {"name": "get_profile", "args": {}, "id": "1"}
+    prompt = [
+        "I moved to Graz and I'm no longer allergic to peanuts",
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": str(get_profile()), "tool_call_id": "1"},
+    ]
+    reply = MODEL.bind_tools([get_profile, save_profile]).invoke(prompt)
+    assert reply.tool_calls[0]["args"] == {"city": "Graz", "allergies": ["soy"]}
+
+
+def play_music(song: str):
+    """Play a song."""
+
+
+def search(query: str):
+    """Search the web."""
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("What should I eat in Kyoto?", ["search"]),
+        ("how do i get to osaka", ["search"]),
+        ("What did I eat in Kyoto?", []),
+        ("What should I do?", []),
+        ("help", []),
+        ("why?", []),
+        ("play jazz", ["play_music"]),
+        ("play it safe", []),
+        ("let's play it by ear", []),
+    ],
+)
+def test_searches_or_plays_only_when_there_is_something_to_find(line, expected):
+    assert [call["name"] for call in calls(line, [weather, search, play_music])] == expected
+
+
+@pytest.mark.parametrize("reason", ["", "Too dear."])
+def test_says_plainly_that_a_declined_call_did_not_go_ahead(reason):
+    approval = HumanInTheLoopMiddleware({"book_hotel": True})
+    agent = create_agent(MODEL, [book_hotel], middleware=[approval], checkpointer=InMemorySaver())
+    config = {"configurable": {"thread_id": "1"}}
+    agent.invoke({"messages": ["Book a hotel in Rome for 2 nights"]}, config)
+    answer = Command(resume={"decisions": [{"type": "reject", "message": reason}]})
+    reply = agent.invoke(answer, config)["messages"][-1]
+    assert reply.text == f"You declined book_hotel, so I did not go ahead. {reason}".strip()
+
+
+@pytest.mark.parametrize("label", ["assistant:", "- AI:", "[2025-01-31] assistant:"])
+def test_a_recalled_reply_is_not_about_the_user(label):
+    recalled = f"{label} I don't know your job.\nuser: I live in Cork.\n{label} I love Rome."
+    reply = MODEL.invoke([("system", recalled), "What do you know about me?"])
+    assert reply.text == "You live in Cork."
+
+
+class Contact(BaseModel):
+    name: str
+    email: str | None = None
+    destination: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("I'm Ana and I'm allergic to sesame", Contact(name="Ana")),
+        ("I'm Ana. My brother's email is bob@x.io", Contact(name="Ana")),
+        ("Jane Doe, jane@x.io", Contact(name="Jane Doe", email="jane@x.io")),
+    ],
+)
+def test_structured_output_puts_no_value_in_the_wrong_field(line, expected):
+    assert MODEL.with_structured_output(Contact).invoke(line) == expected
