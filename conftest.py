@@ -6,6 +6,7 @@ import re
 import pytest
 from hypothesis import settings
 from nbval.plugin import IPyNbCell
+from xdist.scheduler import LoadScopeScheduling
 
 from course_utils.servers.choice import BACKENDS, advice
 from tools.isolation import fetch_embedding_model, isolate
@@ -13,6 +14,24 @@ from tools.isolation import fetch_embedding_model, isolate
 pytest_plugins = ["tests.kit.databases"]
 # Its code and outputs are copies, which tests/notebooks/test_chinese_edition.py compares.
 collect_ignore = ["notebooks/zh"]
+
+INSTALLATION = ("tests/test_installation.py", "tests/test_kit_installation.py")
+BROWSER = "tests/notebooks/test_in_the_browser.py"
+# These run first and in this order, so that no worker is left with a long file at the end.
+SLOW = (
+    *INSTALLATION,
+    BROWSER,
+    "tests/classroom/servers/",
+    "tests/backends/",
+    "notebooks/",
+    "tests/notebooks/test_strictness.py",
+    "tests/notebooks/test_on_the_wire.py",
+    "tests/notebooks/test_runner.py",
+    "tests/release/test_lessons.py",
+    "tests/tools/",
+)
+SERVERS = {"require_server", "new_database"}
+FIRST = (*INSTALLATION, "tests/examples/", *SLOW)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,6 +41,31 @@ def pytest_configure(config):
     isolate()
     # nbval's options are relative to the working directory, and this one must not be.
     config.option.nbval_sanitize_with = config.rootpath / "tools" / "sanitize.cfg"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW) or SERVERS & set(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
+        if item.nodeid.startswith(INSTALLATION):
+            item.add_marker(pytest.mark.timeout(1800))
+    result = yield
+    items.sort(key=lambda item: [*map(item.nodeid.startswith, FIRST), True].index(True))
+    return result
+
+
+class Scheduling(LoadScopeScheduling):
+    """Keeps a file on one worker, as nbval needs, except where each test runs its own lesson."""
+
+    def _split_scope(self, nodeid):
+        path = nodeid.partition("::")[0]
+        spread = path.startswith(("tests/notebooks/", "tests/release/")) and path != BROWSER
+        return nodeid if spread else path
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log)
 
 
 @pytest.fixture

@@ -74,6 +74,7 @@ def tables(where):
         return {n: repr(connection.execute(f"SELECT * FROM {n}").fetchall()) for n in names}
 
 
+@pytest.mark.slow
 def test_after_200_turns_and_a_kill_it_knows_turn_1_within_its_budget(where):
     def first_life(where):
         with app.open_database(where) as database, watch() as calls:
@@ -212,6 +213,7 @@ def test_booking_waits_for_approval_across_a_restart_and_happens_once(where):
         assert bookings(assistant) == [{"city": "Kyoto", "nights": 3}]
 
 
+@pytest.mark.slow
 def test_kill_just_after_a_booking_neither_repeats_it_nor_blocks_the_thread(where):
     def doomed(where):
         book = app.book_hotel.func
@@ -247,6 +249,7 @@ def test_tool_that_always_fails_does_not_poison_the_thread(file, monkeypatch):
         assert "Lisbon" in assistant.say("maya", "a", "Where do I live?")
 
 
+@pytest.mark.slow
 def test_workers_that_start_together_on_one_thread_lose_no_turn(where, tmp_path):
     def work(where, name):
         (tmp_path / f"{name}.ready").touch()
@@ -269,9 +272,10 @@ def test_workers_that_start_together_on_one_thread_lose_no_turn(where, tmp_path)
 def terminal(tmp_path):
     """Starts a copy of the file, in a folder of its own."""
     (tmp_path / "chat.py").write_bytes(Path(app.__file__).read_bytes())
+    chats = []
 
     def start(*options, stdin=subprocess.PIPE):
-        return subprocess.Popen(
+        chat = subprocess.Popen(
             [sys.executable, "-u", "chat.py", *options],
             cwd=tmp_path,
             env=os.environ | {"EMBEDDING_MODEL": "lexical", "ASSISTANT_DATABASE": ""},
@@ -280,11 +284,20 @@ def terminal(tmp_path):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+        chats.append(chat)
+        return chat
 
-    return start
+    # A background job ignores SIGINT, and so would its children. A handler is not inherited.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield start
+    signal.signal(signal.SIGINT, before)
+    for chat in chats:
+        chat.kill()
+        chat.wait()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process.")
+@pytest.mark.slow
 def test_terminal_chat_leaves_cleanly_and_asks_again_for_a_pending_approval(terminal, tmp_path):
     first = terminal("--user", "maya", "--thread", "a")
     out, errors = first.communicate(f"I live in Lisbon.\n\n{'x' * 3000}\n{BOOK}\n")
@@ -298,10 +311,11 @@ def test_terminal_chat_leaves_cleanly_and_asks_again_for_a_pending_approval(term
         for word in ["Approve", "Booked", "Lisbon"]:
             assert word in second.stdout.readline()
         second.send_signal(signal.SIGINT)
-        assert second.wait() == 0 and second.stderr.read() == ""
+        assert second.wait(60) == 0 and second.stderr.read() == ""
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals.")
+@pytest.mark.slow
 def test_terminal_says_how_to_leave_and_does_not_store_the_word(terminal, tmp_path):
     keyboard, line = os.openpty()
     with terminal("--user", "maya", stdin=line) as chat, os.fdopen(keyboard, "wb", 0) as keys:
@@ -313,6 +327,7 @@ def test_terminal_says_how_to_leave_and_does_not_store_the_word(terminal, tmp_pa
     assert tables(str(tmp_path / "assistant.db"))["checkpoints"] == "[]"
 
 
+@pytest.mark.slow
 def test_terminal_survives_text_that_its_encoding_cannot_hold(terminal, file, monkeypatch):
     with started(file) as assistant:
         assistant.say("me", "main", "我对花生过敏。")

@@ -1,37 +1,72 @@
-"""The lessons hold when their model is the real ChatOpenAI client, talking to a loopback server."""
+"""The lessons hold when their model is the real ChatOpenAI client, talking to a loopback server.
 
+The same runs show the doctor what the lessons really leave, after each of their cells.
+"""
+
+import json
 import re
+from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
 
 from course_utils.paths import lesson_paths
 from tests import loopback
-from tools.isolation import fetch_embedding_model
+from tests.lessons import code_of, run_lesson
 
+CODE = {path: code_of(nbformat.read(path, 4)) for path in lesson_paths()}
+LESSONS = [
+    path
+    for path, code in CODE.items()
+    if "get_model(" in code and not re.search(r"\bserver\(", code)
+]
+WATCHER = str(Path(__file__).with_name("lesson_run.py"))
 
-def code_of(path):
-    cells = nbformat.read(path, as_version=4).cells
-    return "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-
-
-LESSONS = [path for path in lesson_paths() if not re.search(r"\bserver\(", code_of(path))]
+# Every thread that a lesson breaks on purpose. All the others must have no finding at any point.
+BROKEN = {
+    "02": {"graph/resent": {"resent-history"}, "graph/piled": {"repeated-system-prompt"}},
+    "04": {"graph/stale": {"lost-turn"}},
+    "05": {"graph/maya-1": {"failed-run", "unanswered-tool-call"}, "/maya-1": {"failed-run"}},
+    "06": {"agent/maya-1": {"abandoned-interrupt", "failed-run", "unanswered-tool-call"}},
+    "08": {"careless/maya-1": {"orphan-tool-result"}},
+    "09": {},
+    "13": {},
+    "15": {"/maya-1": {"failed-run", "summary-lost-history"}},
+    "17": {"/maya-1": {"lost-turn"}},
+}
+HEALTHY = {
+    "02": ["graph/only-new", "graph/fixed"],
+    "04": ["graph/edit", "graph/travel", "graph/mended", "booker/kyoto"],  # Replays and forks.
+    "06": ["graph/maya-1"],  # Paused and resumed.
+    "08": ["careful/maya-1", "bounded/tom-1"],
+    "09": ["graph/maya-1"],  # Summarised.
+    "13": ["assistant/maya-1", "careful/maya-1"],  # The second waits for approval.
+    "15": ["agent/maya-1"],
+    "17": ["team/maya-1", "graph/maya-1"],
+}
+# How the story ends for a thread that a lesson mends.
+MENDED = {
+    "05": {"graph/maya-1": [["failed-run", "unanswered-tool-call"], []]},
+    "08": {"careless/maya-1": [["orphan-tool-result"], []]},
+}
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_lesson_holds_through_the_real_client(path, monkeypatch):
-    code = code_of(path)
-    if "get_embeddings" in code:
-        fetch_embedding_model()
-    lesson = nbformat.read(path, as_version=4)
+def test_lesson_holds_through_the_real_client(path):
+    number, lesson = path.name[:2], nbformat.read(path, 4)
+    if number in BROKEN:
+        load = f"_watcher = __import__('runpy').run_path({WATCHER!r})"
+        report = "_watcher['print_stories']()"
+        lesson.cells = [new_code_cell(load), *lesson.cells, new_code_cell(report)]
     with loopback.serving() as server:
-        monkeypatch.setenv("BASE_URL", server.url)
-        monkeypatch.setenv("API_KEY", loopback.KEY)
-        monkeypatch.setenv("MODEL_NAME", "loopback:small")
-        monkeypatch.setenv("STRONG_MODEL_NAME", "loopback:large")
-        resources = {"metadata": {"path": str(path.parent)}}
-        NotebookClient(lesson, kernel_name="python3", timeout=120, resources=resources).execute()
+        env = {
+            "BASE_URL": server.url,
+            "API_KEY": loopback.KEY,
+            "MODEL_NAME": "loopback:small",
+            "STRONG_MODEL_NAME": "loopback:large",
+        }
+        lesson = run_lesson(lesson, path.parent, env)
 
     warnings = [
         (cell.source, output.text)
@@ -42,5 +77,21 @@ def test_lesson_holds_through_the_real_client(path, monkeypatch):
     ]
     assert not warnings
     assert loopback.KEY not in nbformat.writes(lesson)
-    if "get_model(" in code:
-        assert "/v1/chat/completions" in server.paths
+    assert "/v1/chat/completions" in server.paths
+    if number in BROKEN:
+        printed = "".join(output.text for output in lesson.cells[-1].outputs)
+        assert_only_the_broken_threads_have_findings(number, json.loads(printed))
+
+
+def assert_only_the_broken_threads_have_findings(number, stories):
+    codes = {name: set().union(*story) for name, story in stories.items()}
+    assert {name: found for name, found in codes.items() if found} == BROKEN[number]
+    assert all(codes[name] == set() for name in HEALTHY.get(number, []))
+    for name, ending in MENDED.get(number, {}).items():
+        assert stories[name][-2:] == ending
+    if number == "08":
+        assert len(stories["careless/maya-1"]) == 2
+
+
+def test_every_lesson_with_expected_findings_is_run():
+    assert set(BROKEN) <= {path.name[:2] for path in LESSONS}

@@ -22,6 +22,7 @@ def run_nbval(tmp_path):
     def run(notebook, *options):
         nbformat.write(notebook, tmp_path / "lesson.ipynb")
         command = [sys.executable, "-m", "pytest", "lesson.ipynb", "-n0", "--color=no", *options]
+        command.append("--assert=plain")  # Rewriting the plugins' asserts takes seconds.
         return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8").stdout
 
     return run

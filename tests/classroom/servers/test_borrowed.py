@@ -70,6 +70,7 @@ def test_wrong_password_is_named_but_not_shown(kind, running, monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["postgres", "redis", "mysql", "mongodb"])
 def test_server_that_is_down_is_named(scheme, monkeypatch):
+    monkeypatch.setattr(f"course_utils.servers.{scheme}.TIMEOUT", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"{scheme}://me:hunter2@127.0.0.1:{closed.getsockname()[1]}"

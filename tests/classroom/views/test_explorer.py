@@ -126,6 +126,7 @@ def test_an_open_explorer_keeps_no_writer_waiting(saver, path):
     assert "#1 human  One" in repr(explorer)
 
 
+@pytest.mark.slow
 def test_every_checkpoint_of_every_kind_of_thread_opens_with_its_findings(saver, path):
     names = [name for name in patients.WRITERS if name != "long_and_never_pruned"]
     fill(saver, names)

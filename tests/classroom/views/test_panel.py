@@ -54,6 +54,7 @@ def test_a_value_that_holds_itself_is_cut_short():
     assert "loop  […]" in show_diff({}, {"loop": loop}).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "state",
     [
@@ -80,6 +81,7 @@ def test_what_is_shown_folded_and_left_out_adds_up():
     assert "4,940 messages left out" in text
 
 
+@pytest.mark.slow
 def test_a_long_history_keeps_its_start_and_its_head():
     builder = StateGraph(int).add_node("add", lambda n: n + 1).add_edge(START, "add")
     builder.add_conditional_edges("add", lambda n: "add" if n < 2000 else "__end__")
@@ -101,6 +103,7 @@ def test_thousands_of_calls_fold():
     assert "calls left out" in repr(calls)
 
 
+@pytest.mark.slow
 def test_importing_the_views_loads_no_display_library():
     code = (
         "import sys, langgraph.graph; before = set(sys.modules)\n"
