@@ -38,7 +38,8 @@ from langgraph.store.base import BaseStore
 from langgraph.store.sqlite import SqliteStore
 from langgraph.types import Command
 
-from course_utils import ConversationMemory, get_embeddings, get_model, get_search
+from course_utils import get_embeddings, get_model, get_search
+from memory_kit import ConversationMemory
 
 # In tokens, by count_tokens_approximately. Recall gets what the other parts leave of the budget.
 BUDGET = 3000  # a whole prompt, with its tool schemas

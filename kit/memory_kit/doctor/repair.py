@@ -27,8 +27,8 @@ _NO_RESULT = "Error: no result was recorded for this call. The tool may or may n
 _NOT_RUN = "Error: this call was malformed, so the tool did not run."
 # One call is not always enough: a task that had finished still makes the node after it due.
 _GIVE_UP = (
-    'give it up: call graph.update_state(config, None, as_node="__end__") until no node is due,'
-    " and repair again."
+    'give it up: call graph.update_state(config, None, as_node="__end__") until'
+    " graph.get_state(config).tasks is empty, and repair again."
 )
 _WRITER, _PREVIOUS = "__repair__", "__previous__"
 

@@ -53,6 +53,9 @@ class FakeChatModel(BaseChatModel):
             raise CourseError('script takes a list of strings or AIMessages, such as ["Hello."].')
         super().__init__(**{"script": script, **kwargs})
         self._unplayed = iter(list(script or ()))
+        if "profile" in type(self).model_fields and not self.profile:  # From langchain-core 1.1.
+            window = self.context_window
+            self.profile = {"max_input_tokens": window, "tool_calling": True, "tool_choice": True}
 
     @property
     def _llm_type(self) -> str:
@@ -61,9 +64,6 @@ class FakeChatModel(BaseChatModel):
     @property
     def _identifying_params(self) -> dict[str, Any]:
         return {"model_name": self.model_name}
-
-    def _resolve_model_profile(self) -> Any:
-        return {"max_input_tokens": self.context_window, "tool_calling": True, "tool_choice": True}
 
     def get_num_tokens(self, text: str) -> int:
         """An estimate of the tokens in a text."""

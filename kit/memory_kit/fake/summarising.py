@@ -6,17 +6,22 @@ from html import unescape
 
 from memory_kit.fake import language, wording
 from memory_kit.fake.facts import USER, Turn, as_memory, reported
-from memory_kit.fake.reading import is_lookup, read, spoken
+from memory_kit.fake.reading import is_lookup, parse_data, read, role_named, spoken
 from memory_kit.fake.text import is_chinese, rx
 
 _XML_MESSAGE = '<message type="'
+# LangChain 1.0's middleware prints its list of messages as Python does.
+_PRINTED = "Message(content="
+_PRINTED_MESSAGE = (
+    r"""\b(Human|AI|System|Tool)Message\(content=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+)
 _TOOL_NOTES = 3
 
 
 def summary_request(turns: Sequence[Turn], latest: int) -> int | None:
     """The index of the message that asks for a summary, if one does."""
     text = turns[latest].text
-    if _XML_MESSAGE in text or _asks(text):
+    if _XML_MESSAGE in text or _PRINTED in text or _asks(text):
         return latest
     for index, turn in enumerate(turns):
         if turn.role == "system" and _asks(turn.text, standing=True):
@@ -68,6 +73,13 @@ def _unpack(text: str) -> Iterator[Turn]:
         instructions, *blocks = text.split(_XML_MESSAGE)
         instructions += "\n\n" + blocks[-1].partition("</message>")[2]
         transcript = list(_xml_turns(blocks))
+    elif _PRINTED in text:
+        instructions, *parts = rx(_PRINTED_MESSAGE).split(text)
+        instructions = instructions.removesuffix("[")
+        printed = zip(parts[::3], parts[1::3], strict=True)
+        transcript = [
+            Turn(role_named(kind), "".join(parse_data(f"[{said}]") or ())) for kind, said in printed
+        ]
     else:
         instructions, *parts = rx(language.SPEAKER).split(text)
         if parts:

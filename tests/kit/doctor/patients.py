@@ -25,6 +25,7 @@ from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, interrupt
 
 from memory_kit import FakeChatModel
+from tests.kit.versions import LANGCHAIN_1_0, summarising
 
 SECRET = "hunter2-do-not-print"
 KEY = b"0123456789abcdef"
@@ -142,7 +143,7 @@ def race(graph, config, **options):
 
 def summarise(saver, config, text):
     model = FakeChatModel()
-    summary = SummarizationMiddleware(model, trigger=("messages", 4), keep=("messages", 1))
+    summary = summarising(model, trigger=4, keep=1)
     agent = create_agent(model, middleware=[summary], checkpointer=saver)
     say(agent, config, "My name is Mei.", text, "Who am I?")
 
@@ -229,7 +230,10 @@ def crashed_in_a_subgraph_after_approval(saver, config):
 @leaves("summary-lost-history")
 def too_long_to_summarise(saver, config):
     model = FakeChatModel(script=["Noted.", "word " * 5000, "Noted."])
-    summary = SummarizationMiddleware(model, trigger=("messages", 4), keep=("messages", 1))
+    if LANGCHAIN_1_0:
+        summary = SummarizationMiddleware(model, max_tokens_before_summary=4000, messages_to_keep=1)
+    else:
+        summary = summarising(model, trigger=4, keep=1)
     agent = create_agent(model, middleware=[summary], checkpointer=saver)
     say(agent, config, "My name is Mei.", "Tell me everything.", "Who am I?")
 

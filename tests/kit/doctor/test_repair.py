@@ -162,7 +162,7 @@ def test_a_tool_that_fails_after_approval_is_mended_once_it_is_given_up():
     with pytest.raises(ConnectionError):
         agent.invoke(Command(resume=True), CONFIG)
     assert_left_alone(agent, "both failed and asked")
-    while agent.get_state(CONFIG).next:
+    while agent.get_state(CONFIG).tasks:
         agent.update_state(CONFIG, None, as_node=END)
     assert repair(agent, CONFIG)
     assert [m.status for m in stored(agent)[2:]] == ["success", "error"]

@@ -2,12 +2,12 @@
 # ruff: noqa: E501
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import add_messages
 
 from memory_kit.fake import FakeChatModel
+from tests.kit.versions import summarising
 
 MODEL = FakeChatModel()
 
@@ -147,7 +147,7 @@ RECALLED = "Your name is Noor. You are going to Riga in June. You do not eat glu
 
 
 def test_facts_survive_summarization_middleware():
-    middleware = SummarizationMiddleware(MODEL, trigger=("messages", 5), keep=("messages", 2))
+    middleware = summarising(MODEL, trigger=5, keep=2)
     messages = talk(f"{LONG_CHAT} | {RECALL}", middleware=[middleware])
     assert len(messages) <= 6
     assert messages[-1].text == RECALLED

@@ -12,6 +12,7 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from memory_kit.fake import FakeChatModel
+from tests.kit.versions import needs_later_langchain
 
 MODEL = FakeChatModel()
 
@@ -243,7 +244,7 @@ def test_searches_or_plays_only_when_there_is_something_to_find(line, expected):
     assert [call["name"] for call in calls(line, [weather, search, play_music])] == expected
 
 
-@pytest.mark.parametrize("reason", ["", "Too dear."])
+@pytest.mark.parametrize("reason", ["", pytest.param("Too dear.", marks=needs_later_langchain)])
 def test_says_plainly_that_a_declined_call_did_not_go_ahead(reason):
     approval = HumanInTheLoopMiddleware({"book_hotel": True})
     agent = create_agent(MODEL, [book_hotel], middleware=[approval], checkpointer=InMemorySaver())

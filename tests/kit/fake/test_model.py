@@ -2,12 +2,13 @@ import asyncio
 import re
 
 import pytest
-from langchain_core.exceptions import ContextOverflowError
+from langchain_core import exceptions
 from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from memory_kit.errors import CourseError
 from memory_kit.fake import FakeChatModel
+from tests.kit.versions import LANGCHAIN_1_0
 
 CALL = AIMessage("", tool_calls=[{"name": "tides", "args": {}, "id": "1"}])
 BROKEN = AIMessage("", invalid_tool_calls=[{"name": "tides", "args": "{", "id": "1"}])
@@ -39,8 +40,10 @@ def test_rejects_what_providers_reject(prompt, complaint, script):
 
 def test_rejects_a_prompt_over_its_context_window():
     model = FakeChatModel(context_window=50)
-    assert model.profile["max_input_tokens"] == 50
-    with pytest.raises(ContextOverflowError, match="context window of 50"):
+    assert LANGCHAIN_1_0 or model.profile["max_input_tokens"] == 50
+    with pytest.raises(
+        getattr(exceptions, "ContextOverflowError", ValueError), match="context window of 50"
+    ):
         model.invoke("word " * 50)
 
 

@@ -1,7 +1,8 @@
 import pytest
-from langchain_tests.unit_tests import ChatModelUnitTests
 
 from memory_kit.fake import FakeChatModel
+
+standard = pytest.importorskip("langchain_tests.unit_tests")
 
 
 @pytest.fixture
@@ -10,7 +11,7 @@ def benchmark():
     return lambda function: function()
 
 
-class TestFakeChatModel(ChatModelUnitTests):
+class TestFakeChatModel(standard.ChatModelUnitTests):
     @property
     def chat_model_class(self):
         return FakeChatModel

@@ -1,10 +1,10 @@
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, get_buffer_string
 from langgraph.checkpoint.memory import InMemorySaver
 
 from memory_kit.fake import FakeChatModel
+from tests.kit.versions import summarising
 
 MODEL = FakeChatModel()
 LINES = [
@@ -117,9 +117,7 @@ def test_langmem_starts_and_extends_a_summary():
 
 @pytest.mark.parametrize("options", [{}, {"summary_prompt": "Facts matter most.\n{messages}"}])
 def test_the_middleware_gets_a_summary_without_its_instructions(options):
-    middleware = SummarizationMiddleware(
-        MODEL, trigger=("messages", 4), keep=("messages", 1), **options
-    )
+    middleware = summarising(MODEL, trigger=4, keep=1, **options)
     agent = create_agent(MODEL, middleware=[middleware], checkpointer=InMemorySaver())
     for line in [*LINES, "ok", "ok", "Where do I live?"]:
         state = agent.invoke({"messages": [line]}, {"configurable": {"thread_id": "1"}})
