@@ -1,5 +1,6 @@
 """Rules for the whole test run, the notebooks included."""
 
+import gc
 import os
 import re
 
@@ -28,10 +29,15 @@ SLOW = (
     "tests/notebooks/test_on_the_wire.py",
     "tests/notebooks/test_runner.py",
     "tests/release/test_lessons.py",
+    "tests/release/test_stored.py",
     "tests/tools/",
+    "tests/kit/doctor/test_command.py",
+    "tests/kit/doctor/test_repair.py::test_any_damage",
+    "tests/kit/fake/test_properties.py",
 )
-SERVERS = {"require_server", "new_database"}
-FIRST = (*INSTALLATION, "tests/examples/", *SLOW)
+FIRST = (*INSTALLATION, "tests/examples/", *(path for path in SLOW if "::" not in path))
+SLOW_FIXTURES = {"require_server", "new_database", "minilm"}
+SLOW_NAMES = re.compile(r"[\[-]postgres[\]-]|another_(process|program)")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -44,9 +50,21 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector from walking the imported libraries again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW) or SERVERS & set(getattr(item, "fixturenames", ())):
+        fixtures = SLOW_FIXTURES.intersection(getattr(item, "fixturenames", ()))
+        if fixtures or item.nodeid.startswith(SLOW) or SLOW_NAMES.search(item.name):
             item.add_marker("slow")
         if item.nodeid.startswith(INSTALLATION):
             item.add_marker(pytest.mark.timeout(1800))

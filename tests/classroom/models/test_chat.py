@@ -53,6 +53,7 @@ def test_misconfigured_model_names_the_variable(env_file, settings, named):
         get_model("strong")
 
 
+@pytest.mark.slow
 def test_the_fake_loads_no_provider_client():
     code = (
         "import sys; from course_utils import get_model, try_model; try_model(get_model());"

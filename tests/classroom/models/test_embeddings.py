@@ -58,11 +58,13 @@ def test_default_model_finds_meaning_with_no_shared_word():
 
 
 @pytest.mark.usefixtures("minilm")
+@pytest.mark.slow
 def test_cached_model_loads_quietly_with_no_connection():
     loaded = in_new_process("print(get_embeddings().dims)")
     assert (loaded.stdout, loaded.stderr) == ("384\n", "")
 
 
+@pytest.mark.slow
 def test_failed_download_names_both_remedies(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as empty_mirror:
