@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import BaseMessage
+
 from course_utils.views.messages import transcript_section
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.view import View
@@ -14,6 +16,8 @@ from memory_kit.threads.outline import read_thread
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import Snapshot, chosen_checkpoint, read_snapshot
 
+_Transcriber = Callable[[str, list[BaseMessage]], Section]
+
 
 def show_state(graph: Any, config: Any) -> View:
     """Show what a thread holds: its values, the nodes that run next, errors and interrupts.
@@ -21,6 +25,11 @@ def show_state(graph: Any, config: Any) -> View:
     This is `graph.get_state(config)` as a picture. With a `checkpoint_id` in the config it shows
     that checkpoint, and otherwise the newest. Checkpoints are labelled as in `show_history`.
     """
+    return state_view(graph, config, transcript_section)
+
+
+def state_view(graph: Any, config: Any, transcribe: _Transcriber) -> View:
+    """`show_state`, with each list of messages laid out by `transcribe`."""
     thread = read_thread(graph, config)
     if not thread.checkpoints:
         return unknown_thread(thread)
@@ -28,7 +37,7 @@ def show_state(graph: Any, config: Any) -> View:
     snapshot = read_snapshot(graph, thread, checkpoint)
     checkpoint = checkpoint or thread.head
     title = f"State of thread {thread.id!r}"
-    return panel(title, whereabouts(thread, checkpoint), state_sections(snapshot))
+    return panel(title, whereabouts(thread, checkpoint), state_sections(snapshot, transcribe))
 
 
 def unknown_thread(thread: Thread) -> View:
@@ -43,13 +52,15 @@ def whereabouts(thread: Thread, checkpoint: Checkpoint) -> str:
     return f"checkpoint {checkpoint.label} · step {checkpoint.step} · {place}"
 
 
-def state_sections(snapshot: Snapshot) -> list[Section | Callable[[], Section]]:
+def state_sections(
+    snapshot: Snapshot, transcribe: _Transcriber = transcript_section
+) -> list[Section | Callable[[], Section]]:
     """Each list of messages, then the other values, then the work to come."""
     sections: list[Section | Callable[[], Section]] = []
     others = []
     for key, value in snapshot.values.items():
         if messages := messages_in(value):
-            sections.append(partial(transcript_section, str(key), messages))
+            sections.append(partial(transcribe, str(key), messages))
         else:
             others.append(Row(str(key), [Line(describe(value), code=True)]))
     if others or not sections:

@@ -10,10 +10,11 @@ import ipywidgets as widgets
 from langgraph.types import Interrupt, StateSnapshot
 
 from course_utils.views.chat import turns
+from course_utils.views.chat.store_changes import StoreChanges
 from course_utils.views.history import show_history
 from course_utils.views.notice import error_notice, notice
 from course_utils.views.panel import panel
-from course_utils.views.state import names, show_state
+from course_utils.views.state import names, state_view
 from course_utils.views.store import show_store
 from course_utils.views.view import View, render
 from course_utils.views.wording import describe, steady
@@ -35,6 +36,7 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
                 " build it on MessagesState."
             )
         self._graph, self._context = graph, context
+        self._changes = StoreChanges()
         # With a checkpoint_id, every message would fork from the same old checkpoint.
         place = {k: v for k, v in config["configurable"].items() if k != "checkpoint_id"}
         self.config = {**config, "configurable": place}
@@ -77,7 +79,8 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
         self.status.value = notice("plain", "Running…", "").html
         try:
             graph_input = make_input(self._graph.get_state(self.config))
-            self._graph.invoke(graph_input, self.config, context=self._context)
+            with self._changes.watching(self._graph, self.config):
+                self._graph.invoke(graph_input, self.config, context=self._context)
         except Exception as error:  # Raised from a callback, it would reach only Jupyter's log.
             self.text.value = typed
             self._refresh_or_report(error_notice(error))
@@ -89,7 +92,7 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
             place = self.config["configurable"] | {"thread_id": f"{self._first_id}-{number}"}
             config = self.config | {"configurable": place}
             if config != self.config and not self._graph.checkpointer.get_tuple(config):
-                self.config = config
+                self.config, self._changes = config, StoreChanges()
                 return self._refresh_or_report()
 
     def _refresh_or_report(self, *notices: View) -> None:
@@ -125,7 +128,7 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
         elif turns.at_breakpoint(state):
             notices += (notice("plain", "Paused", f"before {names(state.next)}."),)
 
-        thread = show_state(graph, config)
+        thread = state_view(graph, config, self._changes.transcript)
         history = show_history(graph, config) if state.created_at else panel("History", "empty", [])
         store = panel("Store", "none: this graph was compiled without one", [])
         if graph.store is not None:
@@ -148,6 +151,9 @@ def chat_box(graph: Any, config: Any, context: Any = None) -> ChatBox:
 
     The graph needs a checkpointer and a "messages" key. Each message is one `invoke` with this
     `config` and `context`. "New thread" changes the thread_id and nothing else.
+
+    If the graph has a store, a `store` row under each reply lists the items that the turn added,
+    changed or removed, or says "changed nothing". It compares the store before and after the turn.
 
     After an error your text stays in the box, and sending it again resumes the failed run.
     When the graph pauses at an `interrupt`, what you type is the resume value. A request from
