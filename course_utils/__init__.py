@@ -1,5 +1,6 @@
 """What the lessons import: models, views of memory, and exercises."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -43,3 +44,8 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# Under IPython, a lesson's cell that fails gets a note. Other notebooks are left alone.
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    import_module(f"{__name__}.notes").load_ipython_extension(_shell)

@@ -2,12 +2,11 @@
 
 import argparse
 import json
-import os
 import sys
 from pathlib import Path
 
 from course_utils import workspace
-from course_utils.paths import EDITIONS, expanded, lesson_paths
+from course_utils.paths import EDITIONS, expanded
 from course_utils.settings import LANGUAGES, language
 from memory_kit.cli import add_doctor, print_report, run
 
@@ -109,7 +108,9 @@ def _start(args: argparse.Namespace) -> int:
     for lesson in outdated:
         print(f"{lesson} has a newer version. To take it: memory-course reset {lesson[:2]}{where}")
     if not args.no_launch:
-        _open_jupyterlab(folder, lang, args.jupyter_args)
+        from course_utils.lab import open_jupyterlab
+
+        open_jupyterlab(folder, lang, args.jupyter_args)
     return 0
 
 
@@ -139,20 +140,3 @@ def _bench(args: argparse.Namespace) -> int:
     report = bench(args.data, args.budget, args.signals, answers=not args.no_answers)
     print_report(json.dumps(report, indent=2) if args.json else as_text(report))
     return 0
-
-
-def _open_jupyterlab(folder: Path, lang: str, jupyter_args: list[str]) -> None:
-    from jupyterlab.labapp import LabApp
-    from traitlets.config import Config
-
-    os.environ["COURSE_LANG"] = lang
-    first = EDITIONS[lang] / lesson_paths(lang)[0].name
-    config = Config()
-    config.ServerApp.root_dir = str(folder)
-    config.ServerApp.allow_root = True  # containers often have no other user
-    config.LabApp.default_url = f"/lab/tree/{first.as_posix()}"
-    # These three let the learner see and edit .env, and keep the bookkeeping out of sight.
-    config.ContentsManager.allow_hidden = True
-    config.ContentsManager.hide_globs = [workspace.VERSIONS, ".ipynb_checkpoints", "__pycache__"]
-    config.LabApp.app_settings_dir = str(Path(__file__).with_name("lab_settings") / lang)
-    LabApp.initialize_server(jupyter_args, config=config).start()  # type: ignore[no-untyped-call]

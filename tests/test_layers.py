@@ -8,7 +8,8 @@ import memory_kit
 
 PARTS = {
     memory_kit: "errors plural urls words markup libraries fake threads doctor recall cli",
-    course_utils: "errors recall settings paths models servers bench views exercises workspace cli",
+    course_utils: "errors recall settings paths models servers bench views notes exercises"
+    " workspace lab cli",
 }
 
 

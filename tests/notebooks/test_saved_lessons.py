@@ -45,7 +45,13 @@ def test_no_error_or_unexpected_warning_is_saved(path):
 def test_cell_that_ignores_its_output_says_why_and_still_asserts(path):
     for cell in cells(path, "code"):
         tags = set(cell.metadata.get("tags", []))
-        assert tags <= {"exercise", "expected-warning", "nbval-ignore-output"}
+        assert tags <= {
+            "exercise",
+            "own-words",
+            "try-your-own",
+            "expected-warning",
+            "nbval-ignore-output",
+        }
         assert "NBVAL_" not in cell.source
         if "nbval-ignore-output" in tags:
             assert cell.metadata.get("reason"), cell.source

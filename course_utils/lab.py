@@ -1,0 +1,38 @@
+"""JupyterLab, set up for the course."""
+
+import os
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyterlab.labapp import LabApp
+from traitlets.config import Config
+
+from course_utils import workspace
+from course_utils.paths import EDITIONS, lesson_paths
+
+
+class Kernels(KernelSpecManager):
+    """Starts Python kernels with the failure notes, which a cell run before any import needs."""
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        spec = super().get_kernel_spec(kernel_name)
+        if "ipykernel_launcher" in spec.argv:
+            spec.argv = [*spec.argv, "--ext=course_utils.notes"]
+        return spec
+
+
+def open_jupyterlab(folder: Path, lang: str, jupyter_args: list[str]) -> None:
+    """Serve the learner's folder until they stop it."""
+    os.environ["COURSE_LANG"] = lang
+    os.environ["COURSE_DIR"] = str(folder)  # for commands typed in JupyterLab's terminal
+    first = EDITIONS[lang] / lesson_paths(lang)[0].name
+    config = Config()
+    config.ServerApp.root_dir = str(folder)
+    config.ServerApp.allow_root = True  # containers often have no other user
+    config.ServerApp.kernel_spec_manager_class = Kernels
+    config.LabApp.default_url = f"/lab/tree/{first.as_posix()}"
+    # These three let the learner see and edit .env, and keep the bookkeeping out of sight.
+    config.ContentsManager.allow_hidden = True
+    config.ContentsManager.hide_globs = [workspace.VERSIONS, ".ipynb_checkpoints", "__pycache__"]
+    config.LabApp.app_settings_dir = str(Path(__file__).with_name("lab_settings") / lang)
+    LabApp.initialize_server(jupyter_args, config=config).start()  # type: ignore[no-untyped-call]
