@@ -361,6 +361,7 @@ def test_bad_database_gives_one_sentence_and_no_password(options, monkeypatch, t
 def test_it_imports_only_the_getters_and_conversation_memory_from_the_course():
     nodes = ast.walk(ast.parse(Path(app.__file__).read_text("utf-8")))
     imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]
-    assert [line for line in imports if "course_utils" in line] == [
-        "from course_utils import ConversationMemory, get_embeddings, get_model, get_search"
+    assert [line for line in imports if "course_utils" in line or "memory_kit" in line] == [
+        "from course_utils import get_embeddings, get_model, get_search",
+        "from memory_kit import ConversationMemory",
     ]
