@@ -20,6 +20,11 @@ class Server(ABC):
         self._owner = os.getpid()
         self._stopped = False
 
+    @property
+    def stopped(self) -> bool:
+        """Whether `stop()` has been called, or a later `server()` has taken this one's place."""
+        return self._stopped
+
     def stop(self) -> None:
         """Remove everything that the lesson stored, and end the server if the course started it."""
         # A forked child inherits this object and the exit hook, but not the server.

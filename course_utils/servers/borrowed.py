@@ -20,7 +20,10 @@ _WELL_FORMED = re.compile(rf"(?P<scheme>[\w+]+)://([^@/?#\s]*@)?{_HOST}(,{_HOST}
 class BorrowedServer(Server):
     local = False
 
-    def __init__(self, backend: Backend, url: str, variable: str) -> None:
+    def __init__(
+        self, backend: Backend, url: str, variable: str, previous: Server | None = None
+    ) -> None:
+        """Takes over the URL and prefix of `previous`, which has been stopped."""
         super().__init__(backend)
         self._home, self._variable = url, variable
         form = _WELL_FORMED.fullmatch(url)
@@ -29,10 +32,13 @@ class BorrowedServer(Server):
                 f"{variable} must look like {backend.schemes[0]}://user:password@host:port, "
                 "with any @ / ? # or space in the password percent-encoded."
             )
-        self._name = f"course_{secrets.token_hex(8)}"
+        reused = previous._name if isinstance(previous, BorrowedServer) else None
+        self._name: str = reused or f"course_{secrets.token_hex(8)}"
         self.prefix = f"{self._name}-"
         with self._explaining("Could not connect to"):
             backend.connect(url)
+        if reused:
+            self._remove()  # The server may have been down when `previous` tried.
         with self._explaining("Could not create a scratch database on"):
             self.url = SecretUrl(backend.create_scratch(url, self._name))
 

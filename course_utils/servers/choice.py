@@ -1,6 +1,7 @@
 """Choosing between a server of the course's own and the learner's."""
 
 import atexit
+import os
 from importlib import import_module
 
 from course_utils.servers.base import Server
@@ -15,14 +16,15 @@ from memory_kit.errors import CourseError
 
 BACKENDS = {"postgres": Postgres(), "redis": Redis(), "mysql": MySQL(), "mongodb": MongoDB()}
 INSTALL = "conda env create -f environment.yml && conda activate memory-course"
-_running: dict[tuple[str, bool], Server] = {}
+# By process too: a forked child must leave its parent's servers alone.
+_latest: dict[tuple[str, bool, int], Server] = {}
 
 
 def server(kind: str, local: bool = False) -> Server:
     """A running, empty "postgres", "redis", "mysql" or "mongodb". Connect to its `.url`.
 
     The course starts the real program from your PATH, in a temporary folder. It ends, and its
-    data goes, on `.stop()`, with the kernel, or when you make the same call again.
+    data goes, on `.stop()` or with the kernel. The same call again empties it, and keeps its URL.
 
     If COURSE_POSTGRES_URL (and so on) is set, you get a scratch database on that server instead.
     Your own server is never crashed: for `.kill()` and `.start()`, pass `local=True`.
@@ -37,17 +39,23 @@ def server(kind: str, local: bool = False) -> Server:
             f"The Python packages for {kind} are missing: in the checkout, run `uv sync` or "
             "`pip install -e '.[backends]'`."
         ) from error
-    if previous := _running.pop((kind, local), None):
+    # The URL is kept because a pool, given a dead one, waits for half a minute before it fails.
+    previous = _latest.get(call := (kind, local, os.getpid()))
+    if previous and not previous.stopped:
         previous.stop()
+        print(
+            f'server("{kind}") ran again, so what the lesson stored there is gone. '
+            "Run the cells below again, to set up and connect afresh."
+        )
     if not local and (url := setting(variable)):
-        started: Server = BorrowedServer(backend, url, variable)
+        started: Server = BorrowedServer(backend, url, variable, previous)
     elif program := backend.find():
-        started = LocalServer(backend, program)
+        started = LocalServer(backend, program, previous)
     elif local:
         raise CourseError(f"A crash needs a server of the course's own. {advice(kind)}")
     else:
         raise CourseError(f"{advice(kind)} Or set {variable} in .env to use your own server.")
-    _running[kind, local] = started
+    _latest[call] = started
     atexit.register(started.stop)
     return started
 

@@ -7,7 +7,7 @@ import signal
 import socket
 import tempfile
 import time
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +24,18 @@ class LocalServer(Server):
     local = True
     prefix = "course-"
 
-    def __init__(self, backend: Backend, program: Path) -> None:
+    def __init__(self, backend: Backend, program: Path, previous: Server | None = None) -> None:
+        """Takes over the URL of `previous`, which has been stopped, if its port is still free."""
         super().__init__(backend)
         if os.name != "posix":
             raise CourseError("The course starts servers on Linux and macOS: on Windows, use WSL.")
         self._process: Process | None = None
         self._account = _nobody(program) if backend.refuses_root and os.geteuid() == 0 else {}
         folder = Path(tempfile.mkdtemp(prefix="course-server-"))
-        self._site = Site(program, folder, _free_port(), secrets.token_hex(12))
+        if isinstance(previous, LocalServer) and _is_free(previous._site.port):
+            self._site: Site = replace(previous._site, program=program, folder=folder)
+        else:
+            self._site = Site(program, folder, _free_port(), secrets.token_hex(12))
         self.url = SecretUrl(backend.url(self._site))
         try:
             first_command = backend.initialise(self._site)
@@ -108,6 +112,14 @@ def _free_port() -> int:
     # Below the range that the system gives to clients, so that it stays free during a crash.
     while True:
         port = 20_000 + secrets.randbelow(12_000)
-        with socket.socket() as probe, suppress(OSError):
-            probe.bind(("127.0.0.1", port))
+        if _is_free(port):
             return port
+
+
+def _is_free(port: int) -> bool:
+    try:
+        # Like the servers, this takes no notice of the last one's half-closed connections.
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True

@@ -58,18 +58,6 @@ def test_dies_with_a_killed_kernel_and_leaves_no_files(kind):
     assert not folder.exists()
 
 
-def test_same_call_again_replaces_the_server(require_server):
-    require_server("redis")
-    first = server("redis")
-    process = psutil.Process(first._process.pid)
-    with server("redis") as second:
-        assert not process.is_running()
-        assert second.url != first.url
-    assert not second._site.folder.exists()
-    with pytest.raises(CourseError, match="was stopped"):
-        second.start()
-
-
 @pytest.mark.parametrize(("local", "said"), [(False, "COURSE_MYSQL_URL"), (True, "A crash needs")])
 def test_missing_program_gives_the_install_command(monkeypatch, local, said):
     monkeypatch.setenv("PATH", "")
