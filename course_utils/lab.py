@@ -35,4 +35,6 @@ def open_jupyterlab(folder: Path, lang: str, jupyter_args: list[str]) -> None:
     config.ContentsManager.allow_hidden = True
     config.ContentsManager.hide_globs = [workspace.VERSIONS, ".ipynb_checkpoints", "__pycache__"]
     config.LabApp.app_settings_dir = str(Path(__file__).with_name("lab_settings") / lang)
-    LabApp.initialize_server(jupyter_args, config=config).start()  # type: ignore[no-untyped-call]
+    server = LabApp.initialize_server(jupyter_args, config=config)  # type: ignore[no-untyped-call]
+    os.chdir(folder)  # Terminals open here.
+    server.start()

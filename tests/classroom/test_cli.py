@@ -188,3 +188,49 @@ def test_tilde_that_names_no_user_is_part_of_a_name(tmp_path, monkeypatch, capsy
     assert main(["reset", "02", "--dir", "~no-such-user"]) == 2
     assert main(["bench", "--data", "~no-such-user.json"]) == 2
     assert capsys.readouterr().err.count("no-such-user") == 2
+
+
+def test_reset_in_jupyterlabs_terminal_takes_the_course_that_is_served(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    main(["--no-launch"])
+    start(folder)
+    monkeypatch.setenv("COURSE_DIR", str(folder))
+    assert main(["reset", "02"]) == 0
+    assert list(tmp_path.rglob("backups")) == [folder / "backups"]
+
+
+def test_reset_of_a_path_restores_that_file_or_none(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    main(["--no-launch"])
+    start(folder)
+    assert main(["reset", str(folder / "02_threads.ipynb"), "--dir", "my-course"]) == 2
+    assert "Nothing was changed" in capsys.readouterr().err
+    assert main(["reset", str(folder / "02_threads.ipynb")]) == 0
+    assert list(tmp_path.rglob("backups")) == [folder / "backups"]
+
+
+@pytest.mark.parametrize("words", [["reset", "05"], ["--lang", "zh", "reset", "05"]])
+def test_reset_in_a_chinese_course_makes_no_english_copy(tmp_path, monkeypatch, capsys, words):
+    monkeypatch.chdir(tmp_path)
+    main(["--lang", "zh", "--no-launch"])
+    assert main(words) == 0
+    assert "save any unsaved work first" in capsys.readouterr().out
+    assert (tmp_path / "my-course/zh/backups/05_tools.1.ipynb").exists()
+    assert not list(tmp_path.glob("my-course/*.ipynb"))
+
+
+def test_a_folder_may_bear_a_commands_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["--dir", "reset", "--no-launch"]) == 0
+    assert (tmp_path / "reset/02_threads.ipynb").exists()
+
+
+def test_port_goes_to_jupyterlab_and_other_options_are_told_the_way(folder, monkeypatch, capsys):
+    monkeypatch.setattr("course_utils.lab.open_jupyterlab", lambda *given: print(given[2]))
+    assert main(["--dir", str(folder), "--port", "9000", "--", "--debug"]) == 0
+    assert "['--port=9000', '--debug']" in capsys.readouterr().out
+    with pytest.raises(SystemExit):
+        main(["--no-browser"])
+    assert "memory-course -- --no-browser" in capsys.readouterr().err

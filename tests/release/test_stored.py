@@ -3,6 +3,7 @@
 import importlib.util
 import sys
 
+import nbformat
 import pytest
 from langgraph.store.sqlite import SqliteStore
 
@@ -70,5 +71,7 @@ def test_learners_folder_is_left_as_it_is_and_told_of_newer_lessons(release, cap
 def test_reset_keeps_the_learners_edited_lesson(release):
     edited = (release / "my-course/02_threads.ipynb").read_bytes()
     assert main(["reset", "02"]) == 0
+    (backup,) = release.glob("my-course/backups/*.ipynb")
     assert b"My own note" in edited
-    assert [path.read_bytes() for path in release.glob("my-course/backups/*.ipynb")] == [edited]
+    kept = backup.read_text("utf-8").replace("](../", "](")
+    assert nbformat.reads(kept, 4) == nbformat.reads(edited.decode(), 4)

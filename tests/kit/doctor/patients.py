@@ -120,11 +120,11 @@ def keep(saver, config, chat, results=()):
     graph.invoke({"chat": {"turns": chat}, "results": list(results)}, config)
 
 
-def an_hour_ago():
+def hours_from_now(hours):
     class Clock(datetime):
         @classmethod
         def now(cls, tz=None):
-            return datetime.now(UTC) - timedelta(hours=1)
+            return datetime.now(UTC) + timedelta(hours=hours)
 
     return patch("langgraph.pregel._checkpoint.datetime", Clock)
 
@@ -240,7 +240,7 @@ def too_long_to_summarise(saver, config):
 
 @leaves("unfinished-run")
 def stopped_an_hour_ago(saver, config):
-    with an_hour_ago():
+    with hours_from_now(-1):
         say(line(saver, calls, asks), config, "Book it.", interrupt_before=["node1"])
 
 
@@ -315,7 +315,7 @@ def delta_with_an_unknown_reducer(saver, config):
 def paused_for_approval(saver, config):
     approval = HumanInTheLoopMiddleware({"book": True})
     model = FakeChatModel(script=[call()])
-    with an_hour_ago():
+    with hours_from_now(-1):
         say(create_agent(model, [book], middleware=[approval], checkpointer=saver), config, "Go")
 
 
@@ -334,7 +334,8 @@ def approved(saver, config):
 
 @leaves()
 def still_running(saver, config):
-    say(line(saver, calls, asks), config, "Book it.", interrupt_before=["node1"])
+    with hours_from_now(24):  # Tests share this thread, and it must not grow old between them.
+        say(line(saver, calls, asks), config, "Book it.", interrupt_before=["node1"])
 
 
 @leaves()

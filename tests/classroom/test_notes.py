@@ -1,0 +1,125 @@
+"""The note under a failed cell, in a real IPython shell and on a small lesson of its own."""
+
+import json
+import sys
+
+import cloudpickle
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from traitlets.config import Config
+
+from course_utils import notes, paths
+
+CELLS = [
+    "import sqlite3\nfrom course_utils import get_model\nmodel = get_model('fake')",
+    "turns = []\nname = 'Maya'\nconnection = sqlite3.connect(':memory:')",
+    "turns.append(name)\nassert len(turns) == 1",
+    "assert any('Maya' in turn for turn in turns)",
+    "connection.execute('SELECT 1')",
+    "connection.close()",
+    "def answer():\n    raise NotImplementedError",
+]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs cells by number, or as (number, edited text), and gives the last one's note."""
+    cells = [
+        {"cell_type": "code", "id": f"id{n}", "source": [code], "metadata": {}}
+        for n, code in enumerate(CELLS)
+    ]
+    cells[-1]["metadata"]["tags"] = ["exercise"]
+    (tmp_path / "02_small.ipynb").write_text(json.dumps({"cells": cells}))
+    monkeypatch.setattr(paths, "LESSONS", tmp_path)
+    monkeypatch.setenv("JPY_SESSION_NAME", "zh/02_small.ipynb")
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
+    shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    for _ in range(2):
+        notes.load_ipython_extension(shell)
+
+    def run(*steps, ids=True):
+        for step in steps:
+            number, code = step if isinstance(step, tuple) else (step, CELLS[step])
+            with capture_output() as shown:
+                run.result = shell.run_cell(code, cell_id=f"id{number}" if ids else None)
+        run.html = "".join(output.data["text/html"] for output in shown.outputs)
+        return "".join(output.data["text/plain"] for output in shown.outputs)
+
+    run.names = shell.user_ns
+    yield run
+    shell.restore_sys_module_state()
+    InteractiveShell.clear_instance()
+
+
+def test_a_second_run_is_named_with_what_was_expected_and_found(run):
+    note = run(0, 1, 2, 2)
+    assert isinstance(run.result.error_in_exec, AssertionError)
+    assert note.count("Expected: `len(turns) == 1`\nFound: `len(turns)` is `2`") == 1
+    assert "This cell ran twice" in note and "Restart Kernel" in note
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ([3], ["NameError", "`import sqlite3` has not run"]),
+        ([0, 1, 2, 3, 4, 5, 4], ["has been closed", "later ones, from the cell that begins `conn"]),
+        ([0, 1, 2, 3, 2], ["out of order"]),
+        (
+            [0, (1, CELLS[1].replace("Maya", "美")), 2, 3],
+            ["`turns` is `['美']`", "edited", "reset 02"],
+        ),
+        ([0, 1, (2, "turns.append(")], ["SyntaxError", "this cell was edited"]),
+        ([0, 1, 2, ("mine", "turns.clear()"), 3], ["A cell of your own"]),
+    ],
+)
+def test_the_cause_follows_from_what_ran(run, steps, words):
+    note = run(*steps)
+    assert [word for word in words if word not in note] == []
+
+
+def test_a_run_from_the_top_clears_the_record_and_a_real_model_is_named(run, monkeypatch):
+    monkeypatch.setenv("MODEL_NAME", "ollama:small")
+    run(0, 1, 2, 2, 3, 0, 1, 2)
+    run.names["turns"].clear()
+    assert "Likely cause: A real model is in use" in run(3)
+
+
+def test_a_client_that_sends_no_names_or_ids_gets_the_note_too(run, monkeypatch):
+    monkeypatch.delenv("JPY_SESSION_NAME")
+    assert "This cell ran twice" in run(0, 1, 2, 2, ids=False)
+    assert run((9, "assert 1 + 1 == 3"), ids=False) == ""
+
+
+def test_answers_and_added_cells_get_no_note(run):
+    assert run(0, 1, (6, "assert False")) == run(("mine", "assert False")) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("mine.ipynb", 0), ("", (0, "import course_utils, sqlite3"))]
+)
+def test_a_notebook_of_ones_own_gets_no_note_even_with_the_lessons_cells(
+    run, monkeypatch, name, first
+):
+    monkeypatch.setenv("JPY_SESSION_NAME", name)
+    assert run(first, 1, 2, 2, ids=bool(name)) == ""
+    assert not run.result.success
+
+
+def test_an_assert_is_evaluated_once_and_leaves_nothing_behind(run):
+    note = run(0, 1, (2, "assert not turns.append(1) and len(turns) > 5 and 1 / 0"))
+    assert "Expected: `len(turns) > 5`" in note
+    assert run.names["turns"] == [1]
+    assert all(name.isidentifier() for name in run.names)
+
+
+def test_a_function_that_asserts_can_still_go_to_another_process(run):
+    note = run(0, 1, (2, "def sure(n):\n    assert n < 3, 'too many'\n    return n\nsure(7)"))
+    assert "`n` is `7`" in note
+    assert cloudpickle.loads(cloudpickle.dumps(run.names["sure"]))(2) == 2
+
+
+def test_found_text_stays_text_and_a_key_is_hidden(run):
+    note = run(0, (1, f"turns = []\nname = '<img src=x> sk-{'a1' * 12}'"), 2, 3)
+    assert "&lt;img" in run.html and "<img" not in run.html
+    assert "a1a1" not in note + run.html
