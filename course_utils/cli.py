@@ -39,8 +39,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return run(args)
     except OSError as error:
-        place = error.filename or "The course's folder"
-        print(f"{place}: {error.strerror}. Choose a writable folder with --dir.", file=sys.stderr)
+        path = error.filename or "The course's folder"
+        print(f"{path}: {error.strerror}. Choose a writable folder with --dir.", file=sys.stderr)
         return 2
 
 

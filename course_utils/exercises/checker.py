@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-import traceback
 from collections import Counter
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from course_utils import exercises
+from course_utils.exercises.crashes import is_starter, whereabouts
 from course_utils.exercises.exercise import Exercise, Mistake
 from course_utils.exercises.source import standalone_source
 from course_utils.settings import language
@@ -42,10 +42,11 @@ def check(id: str, answer: Any) -> Result:
     except Mistake as mistake:
         return _result(id, "failed", str(mistake))
     except Exception as error:
-        if _is_starter(error):
+        if is_starter(error):
             return _result(id, "not attempted", f'For a nudge, run hint("{id}").')
-        raised = f"{type(error).__name__}: {first_line(error)}"
-        return _result(id, "failed", f"Running your answer raised {raised}")
+        raised = ": ".join(filter(None, [type(error).__name__, first_line(error).rstrip(".")]))
+        said = f'Running your answer raised {raised}. For a nudge, run hint("{id}").'
+        return _result(id, "failed", said, whereabouts(error, answer))
     return _result(id, "passed", f'To compare notes, run solution("{id}").')
 
 
@@ -94,19 +95,12 @@ def find(id: str) -> Exercise:
     raise CourseError(f"There is no exercise {id!r}: {remedy}.")
 
 
-def _is_starter(error: Exception) -> bool:
-    # LangChain raises NotImplementedError too, and then the answer is a real attempt.
-    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
-    from_library = frame.f_globals.get("__name__", "").startswith("lang")
-    return isinstance(error, NotImplementedError) and not from_library
-
-
-def _result(id: str, status: Status, message: str) -> Result:
+def _result(id: str, status: Status, message: str, code: str = "") -> Result:
     match status:
         case "passed":
             card = notice("good", f"Exercise {id}: passed.", message)
         case "failed":
-            card = notice("bad", f"Exercise {id}: not yet.", message)
+            card = notice("bad", f"Exercise {id}: not yet.", message, code)
         case "not attempted":
             card = notice("plain", f"Exercise {id}: not attempted.", message)
     return Result(card.html, card.text, status)

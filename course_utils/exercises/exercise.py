@@ -10,6 +10,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
+from course_utils.views.wording import describe, steady
+
 
 @dataclass(frozen=True)
 class Exercise:
@@ -31,6 +33,18 @@ def require(holds: object, mistake: str) -> None:
     """Stop the check with `mistake` unless the answer has the property."""
     if not holds:
         raise Mistake(mistake)
+
+
+def require_equal(got: Any, expected: Any, what: str) -> None:
+    """Where the cause cannot be known: say `what` was looked at, and show both values."""
+    if got != expected:
+        raise Mistake(f"{what}\nExpected: {shown(expected)}\nGot: {shown(got)}")
+
+
+def shown(value: Any) -> str:
+    """A value on one short line."""
+    text = " ".join(steady(describe(value)[:3000]).split())
+    return text if len(text) <= 400 else f"{text[:400]}…"
 
 
 def thread(thread_id: str) -> RunnableConfig:

@@ -3,6 +3,7 @@ from langchain_core.language_models import FakeListChatModel
 
 from course_utils import check, hint, solution
 from course_utils.exercises.checker import find
+from course_utils.exercises.exercise import Mistake, require_equal
 from memory_kit.errors import CourseError
 
 
@@ -43,3 +44,18 @@ def test_solution_leaves_out_the_checks():
     assert "def handle" in solution("02.2").text
     assert "verify" not in solution("02.2").text
     assert "course_utils" not in solution("02.2").text
+
+
+def test_a_crash_shows_the_learners_own_line_and_the_input_and_points_to_the_hint():
+    def removals_for(messages, message_id):
+        return [messages[99]]
+
+    text = check("08.2", removals_for).text
+    assert 'IndexError: list index out of range. For a nudge, run hint("08.2").' in text
+    assert "    return [messages[99]]\nremovals_for was working on:\n    messages = [" in text
+    assert "    message_id = '" in text
+
+
+def test_an_unknown_cause_shows_expected_and_got():
+    with pytest.raises(Mistake, match="^The turns.\nExpected: 3\nGot: 'two'$"):
+        require_equal("two", 3, "The turns.")

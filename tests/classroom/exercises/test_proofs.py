@@ -1,6 +1,7 @@
 """For every exercise: the starter fails, the solution passes, and a likely mistake is named.
 
-A mistake is a small edit to the solution, listed in `mistakes/NN.toml`.
+A mistake is a small edit to the solution, listed in `mistakes/NN.toml`. An entry with no `says` is
+a right answer in another style, and one with no `change` gives the whole answer in `to`.
 """
 
 import ast
@@ -20,7 +21,7 @@ from course_utils.paths import lesson_paths
 
 IDS = [id for number in lesson_numbers() for id in exercises_of(number)]
 MISTAKES = [
-    pytest.param(id, mistake, id=f"{id}-{mistake['says']}")
+    pytest.param(id, mistake, id=f"{id}-{mistake.get('says', 'right')}")
     for path in sorted(Path(__file__).with_name("mistakes").glob("*.toml"))
     for id, mistakes in tomllib.loads(path.read_text("utf-8")).items()
     for mistake in mistakes
@@ -74,19 +75,19 @@ def test_solution_passes_as_shown(id, run):
 
 
 @pytest.mark.parametrize(("id", "mistake"), MISTAKES)
-def test_likely_mistake_is_named(id, mistake, run):
+def test_likely_mistake_is_named_and_another_style_passes(id, mistake, run):
     source = standalone_source(find(id).solution)
-    assert mistake["change"] in source
-    wrong = run(source.replace(mistake["change"], mistake["to"]))[find(id).solution.__name__]
-    result = check(id, wrong)
-    assert result.status == "failed"
-    assert mistake["says"] in str(result)
+    change = mistake.get("change", source)
+    assert change in source
+    result = check(id, run(source.replace(change, mistake["to"]))[find(id).solution.__name__])
+    assert result.status == ("failed" if "says" in mistake else "passed"), result
+    assert mistake.get("says", "") in str(result)
 
 
 @pytest.mark.parametrize("id", IDS)
 def test_exercise_has_hints_and_a_listed_mistake(id):
     assert len(find(id).hints) >= 2
-    assert id in {case.values[0] for case in MISTAKES}
+    assert id in {case.values[0] for case in MISTAKES if "says" in case.values[1]}
 
 
 @pytest.mark.parametrize("id", IDS)
