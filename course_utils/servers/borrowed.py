@@ -2,14 +2,16 @@
 
 import re
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 from course_utils.servers.backend import Backend
 from course_utils.servers.base import Server
 from memory_kit.errors import CourseError
-from memory_kit.urls import SecretUrl, without_password
+from memory_kit.urls import without_password
 
 # A stray "@" or "/" in a password makes drivers read part of it as a host, and then print that.
 # With no "@host" after it, they print it as a bad port.
@@ -20,27 +22,26 @@ _WELL_FORMED = re.compile(rf"(?P<scheme>[\w+]+)://([^@/?#\s]*@)?{_HOST}(,{_HOST}
 class BorrowedServer(Server):
     local = False
 
-    def __init__(
-        self, backend: Backend, url: str, variable: str, previous: Server | None = None
-    ) -> None:
+    def __init__(self, backend: Backend, url: str, previous: Server | None = None) -> None:
         """Takes over the URL and prefix of `previous`, which has been stopped."""
         super().__init__(backend)
-        self._home, self._variable = url, variable
+        self._home, self._variable = url, backend.variable
         form = _WELL_FORMED.fullmatch(url)
         if not form or form["scheme"] not in backend.schemes:
             raise CourseError(
-                f"{variable} must look like {backend.schemes[0]}://user:password@host:port, "
+                f"{self._variable} must look like {backend.schemes[0]}://user:password@host:port, "
                 "with any @ / ? # or space in the password percent-encoded."
             )
         reused = previous._name if isinstance(previous, BorrowedServer) else None
         self._name: str = reused or f"course_{secrets.token_hex(8)}"
         self.prefix = f"{self._name}-"
+        self._secret_file = Path(tempfile.gettempdir(), f"{self._name}.password")
         with self._explaining("Could not connect to"):
             backend.connect(url)
         if reused:
             self._remove()  # The server may have been down when `previous` tried.
         with self._explaining("Could not create a scratch database on"):
-            self.url = SecretUrl(backend.create_scratch(url, self._name))
+            self.url = backend.conceal(backend.create_scratch(url, self._name), self._secret_file)
 
     def kill(self) -> NoReturn:
         raise CourseError(
@@ -51,6 +52,7 @@ class BorrowedServer(Server):
     start = kill
 
     def _remove(self) -> None:
+        self._secret_file.unlink(missing_ok=True)
         with self._explaining(f"Could not remove {self._name} from"):
             self._backend.drop_scratch(self._home, self._name)
 

@@ -4,6 +4,7 @@ import atexit
 import os
 from importlib import import_module
 
+from course_utils.servers.backend import GET_EXTRA, Backend
 from course_utils.servers.base import Server
 from course_utils.servers.borrowed import BorrowedServer
 from course_utils.servers.local import LocalServer
@@ -15,7 +16,6 @@ from course_utils.settings import setting
 from memory_kit.errors import CourseError
 
 BACKENDS = {"postgres": Postgres(), "redis": Redis(), "mysql": MySQL(), "mongodb": MongoDB()}
-INSTALL = "conda env create -f environment.yml && conda activate memory-course"
 # By process too: a forked child must leave its parent's servers alone.
 _latest: dict[tuple[str, bool, int], Server] = {}
 
@@ -23,22 +23,18 @@ _latest: dict[tuple[str, bool, int], Server] = {}
 def server(kind: str, local: bool = False) -> Server:
     """A running, empty "postgres", "redis", "mysql" or "mongodb". Connect to its `.url`.
 
-    The course starts the real program from your PATH, in a temporary folder. It ends, and its
-    data goes, on `.stop()` or with the kernel. The same call again empties it, and keeps its URL.
+    The course starts the real program, from `memory-course servers` or your PATH, in a temporary
+    folder. It ends, and its data goes, on `.stop()` or with the kernel. The same call again
+    empties it, and keeps its URL.
 
     If COURSE_POSTGRES_URL (and so on) is set, you get a scratch database on that server instead.
     Your own server is never crashed: for `.kill()` and `.start()`, pass `local=True`.
     """
-    if kind not in BACKENDS:
-        raise CourseError(f"There is no server {kind!r}: choose one of {', '.join(BACKENDS)}.")
-    backend, variable = BACKENDS[kind], f"COURSE_{kind.upper()}_URL"
+    backend = backend_of(kind)
     try:
         import_module(backend.driver)
     except ImportError as error:
-        raise CourseError(
-            f"The Python packages for {kind} are missing: in the checkout, run `uv sync` or "
-            "`pip install -e '.[backends]'`."
-        ) from error
+        raise CourseError(f"The Python packages for {kind} are missing: {GET_EXTRA}") from error
     # The URL is kept because a pool, given a dead one, waits for half a minute before it fails.
     previous = _latest.get(call := (kind, local, os.getpid()))
     if previous and not previous.stopped:
@@ -47,19 +43,25 @@ def server(kind: str, local: bool = False) -> Server:
             f'server("{kind}") ran again, so what the lesson stored there is gone. '
             "Run the cells below again, to set up and connect afresh."
         )
-    if not local and (url := setting(variable)):
-        started: Server = BorrowedServer(backend, url, variable, previous)
+    if not local and (url := setting(backend.variable)):
+        started: Server = BorrowedServer(backend, url, previous)
     elif program := backend.find():
         started = LocalServer(backend, program, previous)
     elif local:
         raise CourseError(f"A crash needs a server of the course's own. {advice(kind)}")
     else:
-        raise CourseError(f"{advice(kind)} Or set {variable} in .env to use your own server.")
+        raise CourseError(f"{advice(kind)} Or set {backend.variable} in .env to use your own.")
     _latest[call] = started
     atexit.register(started.stop)
     return started
 
 
+def backend_of(kind: str) -> Backend:
+    if kind not in BACKENDS:
+        raise CourseError(f"There is no server {kind!r}: choose one of {', '.join(BACKENDS)}.")
+    return BACKENDS[kind]
+
+
 def advice(kind: str) -> str:
     """What to do about a missing server program."""
-    return f"{BACKENDS[kind].title} is not on the PATH. In the checkout, run `{INSTALL}`."
+    return f"Found no {BACKENDS[kind].title} that the lessons can use. {BACKENDS[kind].advice}"

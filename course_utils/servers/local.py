@@ -13,6 +13,7 @@ from typing import Any
 
 from course_utils.servers.backend import Backend, Site
 from course_utils.servers.base import Server
+from course_utils.servers.cache import closed_folder
 from course_utils.servers.process import Process
 from memory_kit.errors import CourseError
 from memory_kit.urls import SecretUrl, without_password
@@ -30,7 +31,8 @@ class LocalServer(Server):
         if os.name != "posix":
             raise CourseError("The course starts servers on Linux and macOS: on Windows, use WSL.")
         self._process: Process | None = None
-        self._account = _nobody(program) if backend.refuses_root and os.geteuid() == 0 else {}
+        as_nobody = backend.refuses_root and os.geteuid() == 0
+        self._account = _nobody(backend, program) if as_nobody else {}
         folder = Path(tempfile.mkdtemp(prefix="course-server-"))
         if isinstance(previous, LocalServer) and _is_free(previous._site.port):
             self._site: Site = replace(previous._site, program=program, folder=folder)
@@ -81,8 +83,11 @@ class LocalServer(Server):
 
     def _failure(self, process: Process) -> CourseError:
         last_words = " ".join(process.log.read_text(errors="replace").splitlines()[-4:])[-600:]
+        advice = self._backend.advice
+        if self._backend.installed():
+            advice = f"To install it afresh, delete {self._backend.environment}. {advice}"
         return CourseError(
-            f"{self._site.program} did not start: try the build from environment.yml. "
+            f"{self._site.program} did not start. {advice} "
             f"Its log ends: {without_password(last_words, self.url)}"
         )
 
@@ -92,18 +97,15 @@ class LocalServer(Server):
         shutil.rmtree(self._site.folder, ignore_errors=True)
 
 
-def _nobody(program: Path) -> dict[str, Any]:
+def _nobody(backend: Backend, program: Path) -> dict[str, Any]:
     """The account for a server that refuses to run as root."""
     import pwd
 
-    temporary = Path(tempfile.gettempdir()).resolve()
-    for folder in (*program.parents, temporary, *temporary.parents):
-        if not folder.stat().st_mode & 0o001:
-            raise CourseError(
-                f"{program.name} refuses to run as root, and the user 'nobody' cannot enter "
-                f"{folder}: keep the program and TMPDIR outside it, as with "
-                "`conda env create -p /opt/memory-course -f environment.yml`."
-            )
+    refusal = f"{program.name} refuses to run as root, and the user 'nobody' cannot enter"
+    if folder := closed_folder(program):
+        raise CourseError(f"{refusal} {folder}. {backend.advice}")
+    if folder := closed_folder(Path(tempfile.gettempdir()).resolve()):
+        raise CourseError(f"{refusal} {folder}: set TMPDIR to a folder outside it.")
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 

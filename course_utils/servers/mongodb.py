@@ -8,7 +8,9 @@ from course_utils.servers.backend import TIMEOUT, Backend, Site, with_database
 
 
 class MongoDB(Backend):
+    kind = "mongodb"
     title = "MongoDB"
+    packages = ("mongodb=8.3",)
     program = "mongod"
     schemes = ("mongodb", "mongodb+srv")
     driver = "langgraph.checkpoint.mongodb"

@@ -3,10 +3,11 @@
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from course_utils.servers.backend import TIMEOUT, Backend, Site, with_database
+from course_utils.servers.backend import TIMEOUT, Backend, Site, output_of, with_database
 from memory_kit.errors import CourseError
 
 # The saver's queries fail under some collations, and others make "Bob" and "bob" one thread.
@@ -14,10 +15,16 @@ COLLATION = "utf8mb4_0900_bin"
 
 
 class MySQL(Backend):
+    kind = "mysql"
     title = "MySQL"
+    packages = ("mysql-server=9.5",)
     program = "mysqld"
     schemes = ("mysql",)
     driver = "langgraph.checkpoint.mysql.pymysql"
+
+    def suits(self, program: Path) -> bool:
+        version = re.search(r" Ver (\S+)", output_of(program, "--no-defaults", "--version"))
+        return version is not None and _is_supported(version[1])
 
     def initialise(self, site: Site) -> list[str]:
         (site.folder / "init.sql").write_text(
@@ -65,12 +72,15 @@ class MySQL(Backend):
 
 def require_supported(version: str) -> None:
     """Refuse a server on which the saver's `setup()` would fail."""
-    number = tuple(map(int, re.findall(r"\d+", version)[:3]))
-    if not (8, 0, 19) <= number < (9, 6):
+    if not _is_supported(version):
         raise CourseError(
             f"This server's version is {version}, and the lessons need MySQL 8.0.19 to 9.5 "
             "(9.6 dropped the MD5 function that the saver uses): use MySQL 8.4 or 9.5."
         )
+
+
+def _is_supported(version: str) -> bool:
+    return (8, 0, 19) <= tuple(map(int, re.findall(r"\d+", version)[:3])) < (9, 6)
 
 
 def _connection(url: str) -> Any:

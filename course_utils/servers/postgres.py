@@ -1,26 +1,27 @@
 """PostgreSQL, with pgvector."""
 
-import subprocess
+import os
+import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-from course_utils.servers.backend import TIMEOUT, Backend, Site, with_database
+from course_utils.servers.backend import TIMEOUT, Backend, Site, output_of, with_database
+from memory_kit.urls import SecretUrl
 
 
 class Postgres(Backend):
+    kind = "postgres"
     title = "PostgreSQL with pgvector"
+    packages = ("postgresql=18", "pgvector")
     program = "postgres"
     schemes = ("postgresql", "postgres")
     driver = "langgraph.checkpoint.postgres"
     stop_signal = "SIGQUIT"  # immediate, but it takes its workers and shared memory with it
     refuses_root = True
 
-    def find(self) -> Path | None:
-        program = super().find()
-        if not program or not (pg_config := program.with_name("pg_config")).exists():
-            return None
-        shared = subprocess.check_output([pg_config, "--sharedir"], text=True).strip()
-        return program if Path(shared, "extension", "vector.control").exists() else None
+    def suits(self, program: Path) -> bool:
+        shared = output_of(program.with_name("pg_config"), "--sharedir")
+        return bool(shared) and Path(shared, "extension", "vector.control").exists()
 
     def initialise(self, site: Site) -> list[str]:
         (site.folder / "password").write_text(site.password)
@@ -45,6 +46,23 @@ class Postgres(Backend):
         # A dbname among the options would beat the path.
         options = [o for o in urlsplit(url).query.split("&") if not o.startswith("dbname=")]
         return with_database(f"{url.partition('?')[0]}?{'&'.join(options)}", name)
+
+    def conceal(self, url: str, secret_file: Path) -> SecretUrl:
+        # psycopg calls str() on a URL, so the password cannot hide in the string.
+        from psycopg.conninfo import conninfo_to_dict
+
+        if not (password := conninfo_to_dict(url).get("password")):
+            return SecretUrl(url)
+        secret_file.touch(0o600, exist_ok=False)
+        secret_file.write_bytes(
+            b"*:*:*:*:" + re.sub(rb"[\\:]", rb"\\\g<0>", str(password).encode())
+        )
+        address, _, query = url.partition("?")
+        options = [o for o in query.split("&") if o and not re.match("password=|passfile=", o)]
+        if "PGPASSWORD" in os.environ:  # It would beat the file.
+            options.append("password=")
+        options.append(f"passfile={quote(str(secret_file))}")
+        return SecretUrl(re.sub(r"(://[^:/@]*):[^@]*@", r"\1@", address) + "?" + "&".join(options))
 
     def drop_scratch(self, url: str, name: str) -> None:
         _execute(url, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")

@@ -7,7 +7,9 @@ from course_utils.servers.backend import TIMEOUT, Backend, Site
 
 
 class Redis(Backend):
+    kind = "redis"
     title = "Redis"
+    packages = ("redis-server=8.8",)
     program = "redis-server"
     schemes = ("redis", "rediss")
     driver = "langgraph.checkpoint.redis"

@@ -14,9 +14,28 @@ class SecretUrl(str):
         return repr(masked(self))
 
 
+class HiddenUrl(SecretUrl):
+    """Hides the password from `print`, `str` and f-strings too. Extend it with `+`.
+
+    It suits only a client that reads the string as it is, and never calls `str()` on it.
+    """
+
+    def __str__(self) -> str:
+        return masked(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(masked(self), spec)
+
+    def __add__(self, more: str) -> "HiddenUrl":
+        return HiddenUrl(super().__add__(more))
+
+    def __reduce__(self) -> tuple[type["HiddenUrl"], tuple[str]]:
+        return HiddenUrl, (self[:],)
+
+
 def masked(url: str) -> str:
     """The URL with stars for its password."""
-    return _PASSWORD.sub(lambda match: f"{match[1] or match[3]}***", str(url))
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[3]}***", url[:])
 
 
 def without_password(text: str, url: str) -> str:

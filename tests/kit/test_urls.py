@@ -1,6 +1,8 @@
+import pickle
+
 import pytest
 
-from memory_kit.urls import SecretUrl, without_password
+from memory_kit.urls import HiddenUrl, SecretUrl, without_password
 
 
 @pytest.mark.parametrize(
@@ -22,3 +24,11 @@ def test_url_is_whole_for_a_client_and_masked_on_display(url, shown):
 
 def test_password_is_removed_from_an_error_in_either_spelling():
     assert without_password("bad a%40b or a@b", "mysql://me:a%40b@db") == "bad *** or ***"
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_hidden_url_prints_stars_and_stays_whole_when_extended_or_pickled(protocol, capsys):
+    url = pickle.loads(pickle.dumps(HiddenUrl("redis://:pw@db") + "/0", protocol))
+    print(url, f"{url}", f"{url:15}")
+    assert capsys.readouterr().out.split() == ["redis://:***@db/0"] * 3
+    assert url == "redis://:pw@db/0"

@@ -1,18 +1,21 @@
 """The learner's own server, played by one that the course started."""
 
 import socket
-from urllib.parse import urlsplit
+import tempfile
+from urllib.parse import quote, urlsplit
 
 import psycopg
 import pymongo
 import pytest
 import redis
+from psycopg.conninfo import make_conninfo
+from psycopg_pool import ConnectionPool
 
-from course_utils import server
+from course_utils import server, spawn
 from course_utils.servers import mysql
 from memory_kit.errors import CourseError
 from tests.backends.conversation import build, say
-from tests.kit.opening import SAVERS
+from tests.kit.opening import SAVERS, STORES
 
 
 def contents(kind, url):
@@ -58,6 +61,45 @@ def test_only_the_scratch_space_is_removed_and_the_server_is_never_killed(
             with pytest.raises(CourseError, match="local=True"):
                 forbidden()
     assert contents(kind, running.url) == before
+
+
+def test_password_is_never_shown_and_every_driver_still_connects(kind, running, monkeypatch):
+    def remember(url, thread):
+        if kind in STORES:
+            with STORES[kind](url) as store:
+                store.put(("users",), "bob", {})
+        with SAVERS[kind](url) as saver:
+            return say(build(saver), {"configurable": {"thread_id": thread}}, "hi"), str(url)
+
+    monkeypatch.setenv(f"COURSE_{kind.upper()}_URL", running.url)
+    with server(kind) as db:
+        here = remember(db.url, db.prefix)
+        there = spawn(remember, db.url, db.prefix).result()
+        assert (here[0], there[0]) == ("hi", "hi + hi")
+        shown = f"{db} {db.url} {db.url!s} {db.url!r} {db.url:>99} {here} {there}"
+        assert urlsplit(running.url).password not in shown
+
+
+@pytest.mark.parametrize("form", ["odd:{password}@{address}/postgres", "{address}?{options}"])
+def test_postgres_password_moves_to_a_private_file(form, postgres_server, tmp_path, monkeypatch):
+    password = "hunter:2\\@ é"
+    with psycopg.connect(postgres_server, autocommit=True) as connection:
+        connection.execute("DROP ROLE IF EXISTS odd")
+        connection.execute(f"CREATE ROLE odd LOGIN CREATEDB PASSWORD '{password}'")
+    url = form.format(
+        password=quote(password),
+        address=f"127.0.0.1:{urlsplit(postgres_server).port}",
+        options=f"user=odd&password={quote(password)}&dbname=postgres",
+    )
+    monkeypatch.setenv("COURSE_POSTGRES_URL", f"postgresql://{url}")
+    monkeypatch.setenv("PGPASSWORD", "for another server")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with server("postgres") as db:
+        assert "hunter" not in db.url
+        assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600]
+        with ConnectionPool(make_conninfo(f"{db.url}"), min_size=1, open=False) as pool:
+            pool.wait(10)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_wrong_password_is_named_but_not_shown(kind, running, monkeypatch):

@@ -59,9 +59,8 @@ def test_dies_with_a_killed_kernel_and_leaves_no_files(kind):
 
 
 @pytest.mark.parametrize(("local", "said"), [(False, "COURSE_MYSQL_URL"), (True, "A crash needs")])
-def test_missing_program_gives_the_install_command(monkeypatch, local, said):
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(CourseError, match="conda env create -f environment.yml") as raised:
+def test_missing_program_gives_the_install_command(home, local, said):
+    with pytest.raises(CourseError, match="`memory-course servers mysql`") as raised:
         server("mysql", local=local)
     assert said in str(raised.value)
 
@@ -78,7 +77,7 @@ def test_unknown_kind_lists_the_known_ones():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in is a shell script")
-def test_program_that_fails_is_quoted(tmp_path, monkeypatch):
+def test_program_that_fails_is_quoted(home, tmp_path, monkeypatch):
     (tmp_path / "redis-server").write_text("#!/bin/sh\necho out of memory; exit 1")
     (tmp_path / "redis-server").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
