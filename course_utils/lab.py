@@ -1,6 +1,7 @@
 """JupyterLab, set up for the course."""
 
 import os
+import sysconfig
 from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
@@ -25,11 +26,16 @@ def open_jupyterlab(folder: Path, lang: str, jupyter_args: list[str]) -> None:
     """Serve the learner's folder until they stop it."""
     os.environ["COURSE_LANG"] = lang
     os.environ["COURSE_DIR"] = str(folder)  # for commands typed in JupyterLab's terminal
+    os.environ["PATH"] = os.pathsep.join(
+        [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
+    )
     first = EDITIONS[lang] / lesson_paths(lang)[0].name
     config = Config()
     config.ServerApp.root_dir = str(folder)
     config.ServerApp.allow_root = True  # containers often have no other user
     config.ServerApp.kernel_spec_manager_class = Kernels
+    if os.name == "posix":  # A login shell may reset PATH, and lose `memory-course` with it.
+        config.ServerApp.terminado_settings = {"shell_command": [os.environ.get("SHELL") or "sh"]}
     config.LabApp.default_url = f"/lab/tree/{first.as_posix()}"
     # These three let the learner see and edit .env, and keep the bookkeeping out of sight.
     config.ContentsManager.allow_hidden = True
