@@ -13,10 +13,10 @@ from nbclient.exceptions import CellExecutionError
 from nbval.plugin import get_sanitize_patterns
 
 from course_utils.paths import lesson_paths
+from course_utils.views.live import WIDGET_VIEW
 from tools import translation
 from tools.isolation import fetch_embedding_model, isolate
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 METADATA = {
     "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -40,9 +40,9 @@ def record(path: Path, force: bool = False) -> bool:
     ).execute()
     fresh.metadata = nbformat.from_dict(METADATA)
     for cell in fresh.cells:
-        for output in cell.get("outputs", []):
-            # A saved widget has no kernel behind it, so its static HTML stands in.
-            output.get("data", {}).pop(WIDGET_VIEW, None)
+        if "outputs" in cell:
+            # A saved widget has no kernel behind it. Its still picture is the next output.
+            cell.outputs = [x for x in cell.outputs if WIDGET_VIEW not in x.get("data", {})]
     if not force and _essence(fresh) == _essence(saved):
         return False
     nbformat.write(fresh, path)

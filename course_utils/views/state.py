@@ -25,11 +25,6 @@ def show_state(graph: Any, config: Any) -> View:
     This is `graph.get_state(config)` as a picture. With a `checkpoint_id` in the config it shows
     that checkpoint, and otherwise the newest. Checkpoints are labelled as in `show_history`.
     """
-    return state_view(graph, config, transcript_section)
-
-
-def state_view(graph: Any, config: Any, transcribe: _Transcriber) -> View:
-    """`show_state`, with each list of messages laid out by `transcribe`."""
     thread = read_thread(graph, config)
     if not thread.checkpoints:
         return unknown_thread(thread)
@@ -37,7 +32,7 @@ def state_view(graph: Any, config: Any, transcribe: _Transcriber) -> View:
     snapshot = read_snapshot(graph, thread, checkpoint)
     checkpoint = checkpoint or thread.head
     title = f"State of thread {thread.id!r}"
-    return panel(title, whereabouts(thread, checkpoint), state_sections(snapshot, transcribe))
+    return panel(title, whereabouts(thread, checkpoint), state_sections(snapshot))
 
 
 def unknown_thread(thread: Thread) -> View:

@@ -1,6 +1,5 @@
 """A widget for talking to a graph while watching its memory."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -10,22 +9,21 @@ import ipywidgets as widgets
 from langgraph.types import Interrupt, StateSnapshot
 
 from course_utils.views.chat import turns
+from course_utils.views.chat.entry import Entry
+from course_utils.views.chat.page import chat_page
 from course_utils.views.chat.store_changes import StoreChanges
-from course_utils.views.history import show_history
+from course_utils.views.live import LiveView
 from course_utils.views.notice import error_notice, notice
-from course_utils.views.panel import panel
-from course_utils.views.state import names, state_view
-from course_utils.views.store import show_store
-from course_utils.views.view import View, render
+from course_utils.views.state import names
+from course_utils.views.view import View
 from course_utils.views.wording import describe, steady
 from memory_kit.errors import CourseError
 from memory_kit.threads.outline import read_thread
 
-_SETTLE_SECONDS = 0.2
 _DECISIONS = (("Approve", "approve", "success"), ("Decline", "reject", "danger"))
 
 
-class ChatBox(widgets.VBox):  # type: ignore[misc]
+class ChatBox(LiveView):
     """`.text` is the box, `.buttons` has each button by its label, and `.config` is the thread."""
 
     def __init__(self, graph: Any, config: Any, context: Any) -> None:
@@ -37,30 +35,24 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
             )
         self._graph, self._context = graph, context
         self._changes = StoreChanges()
+        # A run that the user stopped leaves a thread that looks like one at a breakpoint.
+        self._stopped = False
         # With a checkpoint_id, every message would fork from the same old checkpoint.
         place = {k: v for k, v in config["configurable"].items() if k != "checkpoint_id"}
         self.config = {**config, "configurable": place}
-        self.text = widgets.Text(continuous_update=False, layout={"flex": "1 1 240px"})
-        self.text.on_msg(self._on_enter)
+        entry = Entry(self._say)
+        self.text = entry.text
         self.buttons = {
-            "Send": _button("Send", self._send, "primary"),
+            "Send": _button("Send", entry.send, "primary").add_class("course-send"),
             "New thread": _button("New thread", self._new_thread),
         }
         self.status, self.page = widgets.HTML(), widgets.HTML()
         self._controls = widgets.HBox(layout={"flex_flow": "row wrap"})
-        super().__init__([self._controls, self.status, self.page])
+        super().__init__([self._controls, self.status, self.page, entry.hidden])
         self._refresh()
 
-    def _on_enter(self, _widget: Any, content: dict[str, Any], _buffers: Any) -> None:
-        # "submit" comes from a keypress, which the Enter that ends an IME composition is not.
-        # Watching the value instead would send a half-written message whenever focus left the box.
-        if content.get("event") == "submit":
-            # The browser sends the text just after this event, so let it arrive.
-            asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self._send)
-
-    def _send(self) -> None:
-        if text := self.text.value.strip():
-            self._run(lambda state: turns.input_for(state, text), uses_text=True)
+    def _say(self, text: str) -> bool:
+        return self._run(lambda state: turns.input_for(state, text, self._stopped))
 
     def _decide(self, asked: Interrupt, decision: str) -> None:
         reason = self.text.value.strip() if decision == "reject" else ""
@@ -70,22 +62,27 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
                 raise CourseError("That question has been answered already.")
             return turns.decide(asked, decision, reason)
 
-        self._run(answer, uses_text=bool(reason))
-
-    def _run(self, make_input: Callable[[StateSnapshot], Any], uses_text: bool = False) -> None:
-        typed = self.text.value
-        if uses_text:
+        if reason:
             self.text.value = ""
-        self.status.value = notice("plain", "Running…", "").html
+        if not self._run(answer) and reason:
+            self.text.value = reason
+
+    def _run(self, make_input: Callable[[StateSnapshot], Any]) -> bool:
+        """Take one turn and show the outcome. Returns whether it ran to its end or to a pause."""
+        trouble = []
         try:
+            self.status.value = notice("plain", "Running…", "").html
             graph_input = make_input(self._graph.get_state(self.config))
+            self._stopped = False
             with self._changes.watching(self._graph, self.config):
                 self._graph.invoke(graph_input, self.config, context=self._context)
+        except KeyboardInterrupt:
+            self._stopped = True
+            trouble = [notice("plain", "Interrupted.", "Send it again, or say something else.")]
         except Exception as error:  # Raised from a callback, it would reach only Jupyter's log.
-            self.text.value = typed
-            self._refresh_or_report(error_notice(error))
-        else:
-            self._refresh_or_report()
+            trouble = [error_notice(error)]
+        self._refresh_or_report(*trouble)
+        return not trouble
 
     def _new_thread(self) -> None:
         for number in count(2):
@@ -125,25 +122,19 @@ class ChatBox(widgets.VBox):  # type: ignore[misc]
             title = "Paused. Run this?" if calls else "Paused. The graph asks:"
             notices += (notice("plain", title, steady("\n".join(calls) or words)),)
             self.text.placeholder = "A reason to decline, if any" if calls else "Type your answer"
-        elif turns.at_breakpoint(state):
+        elif turns.at_breakpoint(state) and not self._stopped:
             notices += (notice("plain", "Paused", f"before {names(state.next)}."),)
 
-        thread = state_view(graph, config, self._changes.transcript)
-        history = show_history(graph, config) if state.created_at else panel("History", "empty", [])
-        store = panel("Store", "none: this graph was compiled without one", [])
-        if graph.store is not None:
-            store = show_store(graph.store)
+        page = chat_page(graph, config, self._changes)
         self.status.value = "".join(view.html for view in notices)
-        self.page.value = render("chat_box.html", thread=thread, store=store, history=history)
-        self._plain = "\n".join(["Chat box", *map(repr, [*notices, thread, store, history])])
+        self.page.value = page.html
+        self._plain = "\n".join(["Chat box", *map(repr, [*notices, page])])
 
     def __repr__(self) -> str:
         return getattr(self, "_plain", "Chat box")
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        caption = notice("plain", "A still picture of the chat box.", "Run the cell to type in it.")
-        still = caption.html + self.status.value + self.page.value
-        return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self), "text/html": still}
+    def _still(self) -> tuple[str, str]:
+        return "A still picture of the chat box.", self.status.value + self.page.value
 
 
 def chat_box(graph: Any, config: Any, context: Any = None) -> ChatBox:
@@ -155,14 +146,14 @@ def chat_box(graph: Any, config: Any, context: Any = None) -> ChatBox:
     If the graph has a store, a `store` row under each reply lists the items that the turn added,
     changed or removed, or says "changed nothing". It compares the store before and after the turn.
 
-    After an error your text stays in the box, and sending it again resumes the failed run.
+    After an error or a kernel interrupt your text comes back, and sending it again resumes the run.
     When the graph pauses at an `interrupt`, what you type is the resume value. A request from
     HumanInTheLoopMiddleware gets Approve and Decline buttons instead.
     """
     return ChatBox(graph, config, context)
 
 
-def _button(label: str, action: Callable[[], None], style: str = "") -> widgets.Button:
+def _button(label: str, action: Callable[[], object], style: str = "") -> widgets.Button:
     button = widgets.Button(description=label, button_style=style, layout={"width": "100px"})
     button.on_click(lambda _button: action())
     return button

@@ -40,7 +40,7 @@ class StoreChanges:
     def transcript(self, key: str, messages: list[BaseMessage]) -> Section:
         """A list of messages, with a `store` row under the last of each watched turn."""
         section = transcript_section(key, messages)
-        if key != "messages" or not self._under:
+        if not self._under:
             return section
         rows = []
         for position, (message, row) in enumerate(zip(messages, section.rows, strict=True), 1):

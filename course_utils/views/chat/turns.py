@@ -52,15 +52,15 @@ def at_breakpoint(state: StateSnapshot) -> bool:
     return bool(state.next) and not any(task.error or task.interrupts for task in state.tasks)
 
 
-def input_for(state: StateSnapshot, text: str) -> Any:
-    """What to pass to `invoke` when the user types `text`."""
+def input_for(state: StateSnapshot, text: str, stopped: bool = False) -> Any:
+    """What to pass to `invoke` when the user types `text`, perhaps after they `stopped` a run."""
     if asked := question(state):
         if not reviewed_calls(asked):
             return Command(resume={asked.id: text})
         if allows(asked, "respond") and not allows(asked, "approve"):
             return decide(asked, "respond", text)
         raise CourseError("A tool call is waiting for your decision: press Approve or Decline.")
-    if at_breakpoint(state):
+    if at_breakpoint(state) and not stopped:
         raise CourseError("The last run has not finished: press Continue first.")
     messages = messages_in(values_of(state).get("messages")) or []
     said = [message.text for message in messages if message.type == "human"]

@@ -11,9 +11,10 @@ import ipywidgets as widgets
 
 from course_utils.views.explorer.page import checkpoint_page
 from course_utils.views.explorer.visit import Visit, visit
+from course_utils.views.live import LiveView
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.store import show_store
-from course_utils.views.view import View, render
+from course_utils.views.view import View
 from memory_kit.doctor.diagnosis import examine
 from memory_kit.doctor.findings import printable
 from memory_kit.errors import CourseError
@@ -27,7 +28,7 @@ _FEW_THREADS = 5  # So few need no filter.
 _LABEL_CHARS = 100
 
 
-class Explorer(widgets.VBox):  # type: ignore[misc]
+class Explorer(LiveView):
     """`.threads` is the menu, `.slider` counts checkpoints from 1, and `.page` shows one.
 
     `.filter` narrows the menu, `.tally` says how many threads it shows, and `.namespaces` chooses
@@ -190,11 +191,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     def _shown_tally(self) -> str:
         return "" if self._search.layout.display else str(self.tally.value)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        # A saved notebook has no kernel behind the widget, so it shows this still picture.
+    def _still(self) -> tuple[str, str]:
+        tally = f" {tally}." if (tally := self._shown_tally()) else ""
         page = "".join(view.html for view in (self._view, self._store_view) if view)
-        still = render("still.html", page=page, tally=self._shown_tally())
-        return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self), "text/html": still}
+        return f"A still picture of the explorer.{tally}", page
 
 
 def explore(source: Any, store: Any = None) -> Explorer:

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
@@ -55,20 +53,31 @@ def test_a_message_reaches_the_thread_the_history_and_the_store_as_text():
         assert part in repr(box)
 
 
-def test_only_enter_sends_and_it_waits_for_the_text_that_follows_it():
-    graph = graph_of(note)
-    box = chat_box(graph, CONFIG)
-
-    async def type_and_enter():
-        box.text.value = "我住在shang"
-        assert not stored(graph)
-        box.text._handle_custom_msg({"event": "submit"}, [])
-        box.text.value = "我住在上海"
-        await asyncio.sleep(0.3)
-
-    asyncio.run(type_and_enter())
+def test_enter_sends_and_typing_alone_does_not():
+    box = chat_box(graph := graph_of(note), CONFIG)
+    box.text.value = "我住在上海"
+    assert not stored(graph)
+    box.text._handle_custom_msg({"event": "submit"}, [])
     send(box, "  ")
     assert [message.text for message in stored(graph)] == ["我住在上海", "Noted."]
+
+
+@pytest.mark.parametrize(
+    ("then", "thread"), [("Hello", ["Hello", "Hi."]), ("Bye", ["Hello", "Bye", "Hi."])]
+)
+def test_after_a_kernel_interrupt_the_text_is_back_and_any_message_goes_on(then, thread):
+    stops = [KeyboardInterrupt()]
+
+    def slow(state):
+        if stops:
+            raise stops.pop()
+        return {"messages": [AIMessage("Hi.")]}
+
+    send(box := chat_box(graph := graph_of(slow), CONFIG), "Hello")
+    assert "Interrupted." in box.status.value
+    assert box.text.value == "Hello"
+    send(box, then)
+    assert [message.text for message in stored(graph)] == thread
 
 
 def test_a_new_thread_is_an_unused_one_and_the_store_outlasts_the_old():
@@ -142,6 +151,7 @@ def test_a_review_is_settled_by_its_buttons_and_never_by_plain_input(mode, butto
     assert {"Approve", "Decline"} <= offered(box)
     send(box, "Too dear")
     assert len(stored(agent)) == 2
+    assert "press Approve or Decline" in box.status.value
     box.buttons[button].click()
     assert result in stored(agent)[2].text
     assert offered(box) == {"Send", "New thread"}
@@ -156,6 +166,16 @@ def test_a_decision_that_is_not_allowed_is_not_offered(mode):
     box = chat_box(agent_with(book, HumanInTheLoopMiddleware(rules, interrupt_mode=mode)), CONFIG)
     send(box, "Book it")
     assert offered(box) == {"Send", "Approve", "New thread"}
+
+
+def test_a_message_typed_while_a_tool_asks_is_its_answer_and_leaves_no_call_unanswered():
+    def book(city: str):
+        """Book a trip."""
+        return f"They said: {interrupt('Book it?')}"
+
+    send(box := chat_box(agent := agent_with(book), CONFIG), "Book it")
+    send(box, "What is the weather?")
+    assert [message.type for message in stored(agent)] == ["human", "ai", "tool", "ai"]
 
 
 def test_a_double_click_approves_only_the_call_that_was_shown():
