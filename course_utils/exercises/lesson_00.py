@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
 
-from course_utils.exercises.exercise import Exercise, require
+from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
@@ -19,24 +19,39 @@ def converse(model: BaseChatModel, texts: list[str]) -> str:
 
 
 def verify_converse(answer: Any) -> None:
-    texts = ["My name is Ingrid.", "I live in Bergen.", "What is my name?"]
+    _verify_conversation(answer, ["My name is Ingrid.", "I live in Bergen.", "What is my name?"])
+    _verify_conversation(answer, ["I'm Kofi.", "Thanks!", "I love jazz.", "Thanks!"])
+
+
+def _verify_conversation(answer: Any, texts: list[str]) -> None:
+    replies = [f"Reply {number}." for number in range(1, 20)]
     with watch() as calls:
-        reply = answer(FakeChatModel(), list(texts))
-    require(len(calls) == 3, f"Three turns should call the model 3 times, not {len(calls)}.")
-    seen = calls[-1].messages
-    roles = [message.type for message in seen if message.type != "system"]
+        reply = answer(FakeChatModel(script=replies), list(texts))
+    turns = len(texts)
+    require(
+        len(calls) == turns,
+        f"The turns {texts} should call the model {turns} times, not {len(calls)}.",
+    )
+    seen = [message for message in calls[-1].messages if message.type != "system"]
     require(
         any(texts[0] in message.text for message in seen),
-        "On the third turn the model did not see the first, so it could not know the name. "
+        "On the last turn the model did not see the first, so it could not know the name. "
         "Send the earlier messages again.",
     )
     require(
-        roles == ["human", "ai", "human", "ai", "human"],
-        f"On the third turn the model saw {roles}. It should see the user's messages and its own "
-        "replies in turn: keep each reply as the message that invoke returns.",
+        sum(message.type == "ai" for message in seen) >= turns - 1,
+        f"On the last turn the model saw {[message.type for message in seen]}. It should see the "
+        "user's messages and its own replies in turn: keep each reply as the message that invoke "
+        "returns.",
     )
-    require(
-        isinstance(reply, str) and "Ingrid" in reply,
+    require_equal(
+        [message.text for message in seen],
+        [text for turn in zip(texts, replies, strict=False) for text in turn][:-1],
+        "On the last turn the model should see this conversation so far, and nothing else.",
+    )
+    require_equal(
+        reply,
+        replies[turns - 1],
         "The model saw the right messages. Now return the .text of its last reply.",
     )
 

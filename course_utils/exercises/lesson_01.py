@@ -1,5 +1,6 @@
 """Exercises for lesson 01: state and reducers."""
 
+from copy import deepcopy
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -36,6 +37,7 @@ def verify_merge_profile(answer: Any) -> None:
             "Your reducer changed an argument in place. Build a new dictionary.",
         )
         require(merged == expected, f"Merging {update} into {profile} gave {merged}. {rule}")
+        require(merged is not arguments[0], f"Return a new dictionary, also for {update}.")
 
 
 def hide_cards(state: MessagesState) -> dict[str, Any]:
@@ -55,9 +57,21 @@ def verify_hide_cards(answer: Any) -> None:
             HumanMessage(f"Use {card} or else {spare}", id="a"),
             AIMessage(f"I charged {card} for booking 20417", id="b"),
             HumanMessage("No misunderstanding there: ticket 220814700031942605 is mine.", id="c"),
+            HumanMessage(f"{card} {spare} are both mine.\nBook:  two seats", id="d"),
         ]
 
-    graph: Any = StateGraph(MessagesState).add_node("hide", answer).add_edge(START, "hide")
+    def hide(state: MessagesState) -> Any:
+        messages = state["messages"]
+        before = deepcopy(messages)
+        update = answer(state)
+        require(
+            messages == before,
+            "Your node changed the state's messages in place, behind the reducer's back. "
+            "Leave them as they are, and return copies.",
+        )
+        return update
+
+    graph: Any = StateGraph(MessagesState).add_node(hide).add_edge(START, "hide")
     given = conversation("4000111122223333", "5000444455556666")
     stored = graph.compile().invoke({"messages": given})["messages"]
     require(
@@ -98,7 +112,7 @@ def verify_build_chat(answer: Any) -> None:
     require(hasattr(graph, "invoke"), "Return a compiled graph: builder.compile().")
     earlier = [("user", "My name is Ingrid."), ("assistant", "Hello, Ingrid.")]
 
-    for text in ("What is my name?", "What does /reset do?"):
+    for text in ("What is my name?", "What does /reset do?", "/reset my password"):
         with watch() as calls:
             state = graph.invoke({"messages": [*earlier, ("user", text)]}, thread(text))
         require(len(calls) == 1, f"{text!r} is not exactly /reset, so call the model, once.")
@@ -115,6 +129,14 @@ def verify_build_chat(answer: Any) -> None:
         not state["messages"],
         "After /reset the messages are still there. "
         "To a reducer, [] means 'add nothing': use Overwrite.",
+    )
+
+    with watch() as calls:
+        graph.invoke({"messages": [("user", "/reset"), *earlier, ("user", "Hi!")]}, thread("old"))
+    require(
+        len(calls) == 1,
+        "An old /reset, earlier in the conversation, kept the model from being called. "
+        "Only the last message counts.",
     )
 
 

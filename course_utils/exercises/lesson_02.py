@@ -9,7 +9,14 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
+from course_utils.exercises.exercise import (
+    Exercise,
+    chat_graph,
+    require,
+    require_equal,
+    say,
+    thread,
+)
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
@@ -31,14 +38,15 @@ def make_chat(model: BaseChatModel) -> Callable[[str, str], str]:
 
 
 def verify_make_chat(answer: Any) -> None:
-    chat = answer(FakeChatModel())
+    chat = answer(FakeChatModel(script=[f"Reply {number}." for number in range(1, 20)]))
     require(callable(chat), "make_chat must return the function chat(conversation_id, text).")
     with watch() as calls:
         chat("a", "My name is Ingrid.")
         chat("b", "My name is Kofi.")
+        chat("a", "I live in Bergen.")
         reply = chat("a", "What is my name?")
-    require(len(calls) == 3, f"Three turns should call the model 3 times, not {len(calls)}.")
-    seen = " ".join(message.text for message in calls[-1].messages)
+    require(len(calls) == 4, f"Four turns should call the model 4 times, not {len(calls)}.")
+    seen = " ".join(message.text for message in calls[2].messages)
     require(
         "Kofi" not in seen,
         "Ingrid's conversation was shown Kofi's message. Give each conversation its own thread_id.",
@@ -48,8 +56,14 @@ def verify_make_chat(answer: Any) -> None:
         "On Ingrid's second turn the model did not see her first. "
         "Both turns must use the same checkpointer and the same thread_id.",
     )
-    require(
-        isinstance(reply, str) and "Ingrid" in reply,
+    require_equal(
+        [message.text for message in calls[-1].messages if message.type != "system"],
+        ["My name is Ingrid.", "Reply 1.", "I live in Bergen.", "Reply 3.", "What is my name?"],
+        "On Ingrid's third turn the model should see her whole conversation, once.",
+    )
+    require_equal(
+        reply,
+        "Reply 4.",
         "The model saw the right messages, but chat must return the text of the last one.",
     )
 
@@ -65,7 +79,13 @@ def handle(graph: Any, history: list[dict[str, str]], config: RunnableConfig) ->
 def verify_handle(answer: Any) -> None:
     graph, config = chat_graph(FakeChatModel()), thread("app")
     history: list[dict[str, str]] = []
-    for texts in (["I'm Ingrid."], ["Thanks!"], ["I live in Bergen.", "I love jazz."], ["Thanks!"]):
+    for texts in (
+        ["Hello?", "I'm Ingrid."],
+        ["Thanks!"],
+        ["I live in Bergen.", "I love jazz."],
+        ["Thanks!"],
+        ["Hello?", "Hello?", "Are you there?"],
+    ):
         history += [{"role": "user", "content": text} for text in texts]
         reply = answer(graph, list(history), config)
         stored = [message.text for message in graph.get_state(config).values.get("messages", [])]
@@ -75,8 +95,13 @@ def verify_handle(answer: Any) -> None:
             f"{counts} Some are stored twice: send the graph only what is new.",
         )
         require(
-            stored[:-1] == [message["content"] for message in history],
+            len(stored) == len(history) + 1,
             f"{counts} Something was lost: this turn the user sent {texts}.",
+        )
+        require_equal(
+            stored[:-1],
+            [message["content"] for message in history],
+            "Before the reply, the thread should hold the app's messages, in their order.",
         )
         require(
             reply == stored[-1], "The thread is right, but handle must return the reply's text."
@@ -99,6 +124,7 @@ def verify_build_assistant(answer: Any) -> None:
     graph, config = answer(FakeChatModel(), lambda: instructions[-1]), thread("desk")
     require(getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer.")
     say(graph, "My name is Ingrid.", config)
+    say(graph, "I live in Bergen.", config)
     instructions.append("Be cheerful.")
     with watch() as calls:
         say(graph, "What is my name?", config)
@@ -115,7 +141,7 @@ def verify_build_assistant(answer: Any) -> None:
         "Call get_instructions() on every turn.",
     )
     require(
-        [message.type for message in rest] == ["human", "ai", "human"],
+        [message.type for message in rest] == ["human", "ai", "human", "ai", "human"],
         "After the instructions, the model must see the whole conversation, once.",
     )
 

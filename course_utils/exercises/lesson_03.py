@@ -12,12 +12,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 
-from course_utils.exercises.exercise import Exercise, Mistake, require, thread
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 
 
 class Booking(TypedDict, total=False):
     city: str
     bags: int
+    seat: str | None
 
 
 @dataclass
@@ -52,14 +53,15 @@ def verify_changes(answer: Any) -> None:
     for update in (
         {"city": "Bergen"},
         {"city": "Accra", "bags": 2},
-        {"city": "Accra", "bags": 0},
-        {"city": "Bergen"},
+        {"city": "Accra", "bags": 0, "seat": "12C"},
+        {"city": "Bergen", "seat": None},
     ):
         graph.invoke(update, config)
 
     cases: dict[str, list[tuple[int, Any]]] = {
         "city": [(0, "Bergen"), (3, "Accra"), (9, "Bergen")],
         "bags": [(3, 2), (6, 0)],
+        "seat": [(6, "12C"), (9, None)],
         "hotel": [],
     }
     for key, expected in cases.items():
@@ -79,7 +81,8 @@ def verify_changes(answer: Any) -> None:
         )
         require(
             len(found) == len(expected),
-            f"A change is missing. A value counts even if it is 0, or was seen earlier. {facts}",
+            "A pair is missing. The first value counts, and so does a later one, "
+            f"even if it is 0 or None, or was seen earlier. {facts}",
         )
         require(
             found == expected,
@@ -103,27 +106,16 @@ def verify_count_turns(answer: Any) -> None:
     short.invoke({"bags": 1}, thread("noor"))
     with suppress(ValueError):
         short.invoke({"bags": -1}, thread("noor"))
+    short.invoke({"bags": 1}, thread("tariq"))
+    short.update_state(thread("tariq"), {"bags": 2})
 
     found = answer(saver)
     require(isinstance(found, dict), "count_turns must return a dictionary.")
-    require(
-        set(found) == {"ingrid", "kofi", "noor"},
-        f"The threads are 'ingrid', 'kofi' and 'noor', and your keys are {list(found)}.",
-    )
-    require(
-        found["ingrid"] == 3,
-        f"Ingrid took 3 turns, and you counted {found['ingrid']}. "
-        "One turn makes several checkpoints.",
-    )
-    require(
-        found["kofi"] == 2,
-        f"Kofi took 2 turns, and you counted {found['kofi']}. "
-        "His graph has four nodes, so a turn is not always three checkpoints.",
-    )
-    require(
-        found["noor"] == 2,
-        f"Noor took 2 turns, and you counted {found['noor']}. "
-        "Her second failed, so count where turns start.",
+    require_equal(
+        dict(sorted(found.items(), key=str)),
+        {"ingrid": 3, "kofi": 2, "noor": 2, "tariq": 1},
+        "The turns on each thread. Kofi's graph has four nodes and the others have one, Noor's "
+        "second turn failed, and Tariq's state was edited after his turn.",
     )
 
 
@@ -155,6 +147,10 @@ def verify_survives(answer: Any) -> None:
     unsavable = "A lock cannot be saved at all. Catch the TypeError, and return False."
     try:
         require(answer(threading.Lock(), []) is False, unsavable)
+        require(
+            answer(range(3), []) is False,
+            "A checkpointer cannot save range(3), so return False. Leave pickle_fallback off.",
+        )
     except TypeError as error:
         raise Mistake(unsavable) from error
 

@@ -40,11 +40,11 @@ def verify_move_to_front(answer: Any) -> None:
     builder = StateGraph(Route)
     builder.add_node("assistant", lambda state: {"messages": [model.invoke(state["messages"])]})
     graph: Any = builder.add_edge(START, "assistant").compile(checkpointer=InMemorySaver())
-    graph.invoke({"messages": [HumanMessage("Hello!")], "stops": ["Oslo", "Bergen"]}, config)
+    graph.invoke({"messages": "Hello!", "stops": ["Oslo", "Bergen", "Oslo"]}, config)
 
     for city, expected in (
-        ("Turku", ["Turku", "Oslo", "Bergen"]),
-        ("Bergen", ["Bergen", "Turku", "Oslo"]),
+        ("Turku", ["Turku", "Oslo", "Bergen", "Oslo"]),
+        ("Bergen", ["Bergen", "Turku", "Oslo", "Oslo"]),
     ):
         before = list(graph.get_state(config).values["stops"])
         with watch() as calls:
@@ -52,7 +52,7 @@ def verify_move_to_front(answer: Any) -> None:
         stops = graph.get_state(config).values["stops"]
         facts = f"Putting {city} first in {before} should give {expected}, not {stops}."
         require(len(calls) == 0, "The model was called. Use update_state, which runs no node.")
-        require(stops != before, f"{facts} Save the new list with update_state.")
+        require(stops != before, f"{facts} The stops did not change.")
         require(
             stops[: len(before)] != before,
             f"{facts} The reducer appended your update to the old list.",
@@ -133,6 +133,7 @@ def verify_undo(answer: Any) -> None:
 
     for text in ("I'm Ingrid.", "I live in Bergen.", "I love jazz.", "Thanks!"):
         take_turn(text)
+    first_head, first_states = graph.get_state(config).config, list(states)
     press_undo("Fork from the checkpoint that came just before the turn's input.")
     branches = (
         "One undo worked, but it saved a checkpoint of its own, and the history still lists the "
@@ -142,6 +143,12 @@ def verify_undo(answer: Any) -> None:
     take_turn("I love opera.")
     press_undo(branches)
     press_undo(branches)
+    graph.update_state(first_head, None, as_node="assistant")
+    states[:] = first_states
+    press_undo(
+        "The user had gone back to an older branch, so the newest checkpoints in the history are "
+        "not on the live one. Follow parent_config."
+    )
 
 
 EXERCISES = {

@@ -39,7 +39,7 @@ def verify_make_converter(answer: Any) -> None:
         set(converter.args) == {"euros", "currency"},
         f"The tool's arguments must be euros and currency, not {list(converter.args)}.",
     )
-    for euros, currency, expected in [(10, "NOK", 115.0), (2.5, "GHS", 40.0)]:
+    for euros, currency, expected in [(10, "NOK", 115.0), (2.5, "GHS", 40.0), (0.5, "NOK", 5.75)]:
         amount = converter.invoke({"euros": euros, "currency": currency})
         require(
             amount == expected,
@@ -86,7 +86,11 @@ def verify_answer_calls(answer: Any) -> None:
         ran.append(city)
         if city == "Accra":
             raise TimeoutError("No reply.")
+        if city == "Atlantis":
+            raise ToolException("No such station.")
         return f"4 seats to {city}"
+
+    count_seats.handle_tool_error = True
 
     calls = [_call("crash", city="Accra"), _call("good", city="Bergen"), _call("unknown", "fly")]
     try:
@@ -116,6 +120,18 @@ def verify_answer_calls(answer: Any) -> None:
     require(len(results) == 4, f"Four calls need 4 results, not {len(results)}.")
     require(sorted(ran) == ["Accra", "Bergen"], f"Run each call once. The tool ran for {ran}.")
 
+    alone = answer(_request(malformed="alone"), [count_seats])
+    require(
+        [each.tool_call_id for each in alone or []] == ["alone"],
+        "A request whose only call is malformed needs one result too.",
+    )
+    refused = answer(AIMessage("", tool_calls=[_call("lost", city="Atlantis")]), [count_seats])
+    require(
+        [each.status for each in refused] == ["error"],
+        'A tool raised an error that it handles itself, and its result needs status="error". '
+        "Invoke the tool with the whole call, and keep the ToolMessage that it returns.",
+    )
+
 
 def close_calls(messages: list[BaseMessage]) -> list[BaseMessage]:
     answered = {message.tool_call_id for message in messages if isinstance(message, ToolMessage)}
@@ -140,6 +156,8 @@ def verify_close_calls(answer: Any) -> None:
         ToolMessage("4 seats", tool_call_id="a"),
         HumanMessage("Hello?"),
         _request(malformed="c"),
+        HumanMessage("Try Lima and Quito."),
+        _request(_call("e", city="Lima"), malformed="f"),
         HumanMessage("Try Oslo again."),
         AIMessage("", tool_calls=[_call("d", city="Oslo")]),
     ]
@@ -157,9 +175,13 @@ def verify_close_calls(answer: Any) -> None:
     )
     ids = {each.tool_call_id for each in added}
     require("a" not in ids, "A call that already had a result was given a second one.")
-    require("b" in ids, "One request had two calls and one result. Its other call is still open.")
+    require("b" in ids, "The first request, which has one of its two results, is still open.")
     require("c" in ids, "A malformed call is still open. Look in invalid_tool_calls too.")
     require("d" in ids, "The call in the very last message is still open.")
+    require(
+        {"e", "f"} <= ids,
+        "One request had two open calls, one valid and one malformed. Each needs a result.",
+    )
     try:
         FakeChatModel().invoke(closed)
     except CourseError as error:

@@ -113,6 +113,15 @@ def verify_build_checkout(answer: Any) -> None:
     require(paid == held[:1], f"Approving {held[0]} must pay for it once, but pay got {paid}.")
     graph.invoke(Command(resume=False), thread("kofi"))
     require(len(paid) == 1, "The answer was False, but the room was paid for.")
+    require(len(held) == 2, "The answer was False, and another room was held.")
+
+    graph.invoke({"city": "Accra"}, thread("ingrid"))
+    graph.invoke(Command(resume=True), thread("ingrid"))
+    require(
+        (held[2:], paid[1:]) == (["Accra-3"], ["Accra-3"]),
+        "A second checkout on the same thread must hold a room of its own, and pay for that. "
+        f"For Accra it held {held[2:]} and paid for {paid[1:]}.",
+    )
 
 
 def answer_once(graph: Any, config: RunnableConfig, interrupt_id: str, answer: Any) -> bool:

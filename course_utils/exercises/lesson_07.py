@@ -52,6 +52,7 @@ def last_turns(messages: list[BaseMessage], n: int) -> list[BaseMessage]:
 
 def verify_last_turns(answer: Any) -> None:
     turns = [_turn("Oslo"), _turn("Accra", tools=2), _turn("Lima"), _turn("Perth", tools=1)[:-1]]
+    turns[1].insert(1, SystemMessage("The user has signed in."))
     openings: list[list[BaseMessage]] = [[], [SystemMessage("Be brief.")]]
     for system in openings:
         messages = system + [message for turn in turns for message in turn]
@@ -71,7 +72,9 @@ def without_old_tools(messages: list[BaseMessage]) -> list[BaseMessage]:
     earlier = [
         message
         for message in messages[:latest]
-        if message.type != "tool" and not getattr(message, "tool_calls", None)
+        if message.type != "tool"
+        and not getattr(message, "tool_calls", None)
+        and not getattr(message, "invalid_tool_calls", None)
     ]
     return earlier + messages[latest:]
 
@@ -96,6 +99,16 @@ def verify_without_old_tools(answer: Any) -> None:
         )
         require(earlier == talk, "Keep the system prompt, the questions and the replies, in order.")
 
+    broken = {"name": "weather", "args": '{"day": ', "id": "broken", "error": "Bad JSON"}
+    garbled = AIMessage("", invalid_tool_calls=[broken])
+    refusal = ToolMessage("Invalid JSON.", tool_call_id="broken", status="error")
+    window = _select(answer, [oslo[0], garbled, refusal, oslo[-1], lima[0]])
+    require(
+        garbled not in window,
+        "An old malformed call has lost its result, so a provider would reject the window. "
+        "A message with invalid_tool_calls calls a tool too.",
+    )
+
 
 def build_assistant(model: BaseChatModel, instructions: str, max_tokens: int) -> Any:
     def assistant(state: MessagesState) -> dict[str, Any]:
@@ -118,7 +131,11 @@ def build_assistant(model: BaseChatModel, instructions: str, max_tokens: int) ->
 def verify_build_assistant(answer: Any) -> None:
     instructions = "You work for a ferry company. Be brief, and never promise a calm crossing."
     texts = [f"Tell me about {'the next ' * n}crossing." for n in (1, 6, 2, 9, 0, 4, 70, 3)]
-    for budget in (70, 115):
+    # The second turn's prompt fills the first budget to the last token.
+    exact = count_tokens_approximately(
+        [SystemMessage(instructions), texts[0], AIMessage("It sails at noon."), texts[1]]
+    )
+    for budget in (exact, 115):
         model = FakeChatModel(script=["It sails at noon."] * len(texts))
         graph, config = answer(model, instructions, budget), thread("ferry")
         require(
@@ -150,15 +167,17 @@ def _verify_prompt(
     )
     require(window[0].type == "human", "The window begins in mid-turn. Start on a human message.")
     size = count_tokens_approximately(seen)
-    require(
-        size <= budget or len(window) == 1,
-        f"The prompt had {size} tokens, over the budget of {budget}. The instructions count too.",
-    )
+    over = f"The prompt had {size} tokens, over the budget of {budget}."
+    if count_tokens_approximately(window) <= budget:
+        over += " The instructions count too."
+    require(size <= budget or len(window) == 1, over)
     longer = [system, *conversation[-len(window) - 2 :]]
     require(
         [m.text for m in window] == [m.text for m in conversation[-len(window) :]]
         and (len(window) == len(conversation) or count_tokens_approximately(longer) > budget),
-        "The model should see as many of the most recent turns as fit, in order.",
+        "The model should see as many of the most recent turns as fit, in order. It saw "
+        f"{len(window)} of {len(conversation)} messages, in {size} of {budget} tokens. "
+        f"With one more turn that would be {count_tokens_approximately(longer)}.",
     )
 
 
@@ -178,8 +197,8 @@ EXERCISES = {
         without_old_tools,
         hints=(
             "Split the list at the last human message, and filter only the part before it.",
-            'A result has the type "tool". A call is an AI message whose tool_calls is not empty, '
-            "and it may have text as well.",
+            'A result has the type "tool". A call is an AI message whose tool_calls or '
+            "invalid_tool_calls is not empty, and it may have text as well.",
         ),
     ),
     "07.3": Exercise(

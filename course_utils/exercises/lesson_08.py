@@ -11,8 +11,16 @@ from langchain_core.messages import (
     ToolMessage,
 )
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
 
-from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
+from course_utils.exercises.exercise import (
+    Exercise,
+    chat_graph,
+    require,
+    require_equal,
+    say,
+    thread,
+)
 from memory_kit.fake import FakeChatModel
 
 
@@ -70,6 +78,10 @@ def verify_undo(answer: Any) -> None:
         answer(graph, thread("unknown"))
     except KeyError:
         require(False, 'A thread that does not exist has no "messages" key. Do nothing there.')
+    require(
+        not list(graph.get_state_history(thread("unknown"))),
+        "Undo on a thread that does not exist created it. With nothing to remove, write nothing.",
+    )
 
 
 def removals_for(messages: list[BaseMessage], message_id: str) -> list[RemoveMessage]:
@@ -107,10 +119,29 @@ def verify_removals_for(answer: Any) -> None:
                 ids == set(group),
                 f"Removing {target!r} also took {sorted(ids - set(group))}, which should stay.",
             )
+    _verify_malformed_round(answer)
     require(
         answer(_conversation(), "missing") == [],
         "Return [] for an unknown id: add_messages raises when asked to remove one.",
     )
+
+
+def _verify_malformed_round(answer: Any) -> None:
+    good = {"name": "weather", "args": {"city": "Oslo"}, "id": "good"}
+    broken = {"name": "weather", "args": '{"city": ', "id": "broken", "error": "Bad JSON"}
+    tool_round = [
+        AIMessage("", tool_calls=[good], invalid_tool_calls=[broken], id="call"),
+        ToolMessage("Invalid JSON.", tool_call_id="broken", status="error", id="refusal"),
+        ToolMessage("Rain.", tool_call_id="good", id="result"),
+    ]
+    for target in tool_round:
+        removals = answer([HumanMessage("Is it dry?", id="question"), *tool_round], target.id)
+        require_equal(
+            sorted({removal.id for removal in removals}),
+            ["call", "refusal", "result"],
+            f"Removing {target.id!r} from a round in which one call is malformed. "
+            "That call is in invalid_tool_calls, and has a result like any other.",
+        )
 
 
 def erase(graph: Any, config: RunnableConfig, secret: str) -> None:
@@ -122,29 +153,61 @@ def erase(graph: Any, config: RunnableConfig, secret: str) -> None:
     graph.update_state(config, {"messages": clean}, as_node="assistant")
 
 
+class _RecordingSaver(InMemorySaver):
+    """Notes which threads it is asked to delete."""
+
+    deleted: tuple[str, ...] = ()
+
+    def delete_thread(self, thread_id: str) -> None:
+        self.deleted += (thread_id,)
+        super().delete_thread(thread_id)
+
+
 def verify_erase(answer: Any) -> None:
-    secret = "QK-90210"
-    replies = ["Hello.", f"I have noted {secret}.", "A fine city.", "Hello."]
-    graph, config, other = chat_graph(FakeChatModel(replies)), thread("ingrid"), thread("kofi")
+    _verify_erasure(answer, already_removed=False)
+    _verify_erasure(answer, already_removed=True)
+
+
+def _verify_erasure(answer: Any, already_removed: bool) -> None:
+    secret, saver = "QK-90210", _RecordingSaver()
+    replies = ["Hello.", f"I have noted {secret}.", "A fine city.", "Hello.", "Anything else?"]
+    graph = chat_graph(FakeChatModel(replies)).builder.compile(checkpointer=saver)
+    config, other = thread("ingrid"), thread("kofi")
     for text in ("I'm Ingrid.", f"My door code is {secret}.", "I live in Bergen."):
         say(graph, text, config)
     say(graph, "I'm Kofi.", other)
-    clean = [text for text in _texts(graph, config) if secret not in text]
+    messages = graph.get_state(config).values["messages"]
+    clean = [(message.type, message.text) for message in messages if secret not in message.text]
+    if already_removed:
+        graph.update_state(config, {"messages": [RemoveMessage(id=m.id) for m in messages[2:4]]})
 
     answer(graph, config, secret)
     require(
-        secret not in str(_texts(graph, config)),
-        "The thread's messages still hold the secret. The assistant may have repeated it.",
-    )
-    require(
-        not any(secret in str(saved) for saved in graph.checkpointer.list(config)),
-        "Old checkpoints still hold the secret. Only delete_thread, given the id, drops them.",
-    )
-    require(
-        _texts(graph, config) == clean,
-        "The secret has gone, but the other messages must still be in the thread, in order.",
+        not saver.deleted or "ingrid" in saver.deleted,
+        f"The config names the thread 'ingrid', and you deleted {list(saver.deleted)}. "
+        'Take the id from config["configurable"].',
     )
     require(_texts(graph, other) == ["I'm Kofi.", "Hello."], "Another user's thread was changed.")
+    messages = graph.get_state(config).values.get("messages", [])
+    leaks = [message for message in messages if secret in message.text]
+    require(
+        [message.type for message in leaks] != ["ai"],
+        "A reply still holds the secret. The assistant may have repeated it.",
+    )
+    require_equal(leaks, [], f"The thread's messages that hold {secret!r}.")
+    require(
+        not any(secret in str(saved) for saved in saver.list(config)),
+        "The secret had already been removed from the latest state, and old checkpoints still "
+        "hold it. Erase them even when there is no message to leave out."
+        if already_removed
+        else "Old checkpoints still hold the secret. Only delete_thread, given the id, drops them.",
+    )
+    require_equal(
+        [(message.type, message.text) for message in messages],
+        clean,
+        "The secret has gone, but the other messages must still be in the thread, as they were, "
+        "with nothing added.",
+    )
 
 
 EXERCISES = {

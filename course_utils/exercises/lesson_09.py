@@ -1,12 +1,13 @@
 """Exercises for lesson 09: summarization."""
 
+import re
 import warnings
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from course_utils.exercises.exercise import Exercise, require
+from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
@@ -34,29 +35,38 @@ def split_turns(
 
 
 def verify_split_turns(answer: Any) -> None:
-    messages = [
+    turns = [
         *plain_turn("a", "I'm Ingrid."),
         *tool_round("b"),
         AIMessage("They are the same."),
         *plain_turn("c", "I love jazz."),
+        HumanMessage("One more thing."),
         *tool_round("d"),
     ]
-    for keep in (1, 2, 3, 4, 9):
-        parts = answer(list(messages), keep)
-        require(
-            isinstance(parts, tuple | list) and len(parts) == 2, "Return two lists: (old, recent)."
-        )
-        old, recent = parts
-        require(
-            [*old, *recent] == messages, "old + recent must be the whole conversation, in order."
-        )
-        require(
-            recent and recent[0].type == "human",
-            f"With keep={keep}, recent does not start at a human message. "
-            "A turn with tools has more than two messages.",
-        )
-        kept = sum(message.type == "human" for message in recent)
-        require(kept == min(keep, 4), f"With keep={keep} and 4 turns, recent held {kept} of them.")
+    for messages in (turns, [SystemMessage("Be brief."), AIMessage("Welcome."), *turns]):
+        for keep in (1, 2, 3, 4, 5, 9):
+            _verify_split(answer(list(messages), keep), messages, keep)
+
+
+def _verify_split(parts: Any, messages: list[BaseMessage], keep: int) -> None:
+    require(isinstance(parts, tuple | list) and len(parts) == 2, "Return two lists: (old, recent).")
+    old, recent = parts
+    require([*old, *recent] == messages, "old + recent must be the whole conversation, in order.")
+    turns = sum(message.type == "human" for message in messages)
+    if keep >= turns:
+        require_equal(list(old), [], f"With keep={keep} and {turns} turns, old must be empty.")
+        return
+    require(
+        recent and recent[0].type == "human",
+        f"With keep={keep}, recent does not start at a human message. "
+        "A turn with tools has more than two messages.",
+    )
+    kept = sum(message.type == "human" for message in recent)
+    require(
+        kept == keep,
+        f"With keep={keep} and {turns} turns, recent held {kept} of them. "
+        "Each human message starts a turn.",
+    )
 
 
 def catch_up(model: BaseChatModel, messages: list[BaseMessage], batch_size: int) -> str:
@@ -71,41 +81,49 @@ def catch_up(model: BaseChatModel, messages: list[BaseMessage], batch_size: int)
 
 
 def verify_catch_up(answer: Any) -> None:
-    facts = {
-        "Ingrid": "My name is Ingrid.",
-        "Bergen": "I live in Bergen.",
-        "jazz": "I love jazz.",
-        "shellfish": "I'm allergic to shellfish.",
-        "Changi": "My favourite airport is Changi.",
-    }
-    messages = [message for key, text in facts.items() for message in plain_turn(key, text)]
-    for size in (4, 6):
-        with watch() as calls:
-            summary = answer(FakeChatModel(model_name="given"), list(messages), size)
-        require(isinstance(summary, str), "Return the text of the last summary.")
+    messages: list[BaseMessage] = []
+    for city in ("Bergen", "Accra", "Lima", "Perth", "Quito"):
+        messages += [HumanMessage(f"How is {city}?"), AIMessage(f"{city} is wet.")]
+    for size in (4, 2, 6):
+        _verify_batches(answer, messages, size)
+
+
+def _verify_batches(answer: Any, messages: list[BaseMessage], size: int) -> None:
+    replies = [f"The gist after call {number}." for number in range(1, 30)]
+    with watch() as calls:
+        summary = answer(FakeChatModel(replies, model_name="given"), list(messages), size)
+    require(isinstance(summary, str), "Return the text of the last summary.")
+    require(
+        all(call.model == "given" for call in calls),
+        "Call the model that you are given. extend_summary calls the lesson's summariser.",
+    )
+    texts = [message.text for message in messages]
+    prompts = [" ".join(message.text for message in call.messages) for call in calls]
+    batches = [sorted((t for t in texts if t in prompt), key=prompt.index) for prompt in prompts]
+    for batch in batches:
         require(
-            all(call.model == "given" for call in calls),
-            "Call the model that you are given. extend_summary calls the lesson's summariser.",
+            len(batch) <= size, f"One call was shown {len(batch)} messages, with batch_size={size}."
         )
-        prompts = [" ".join(message.text for message in call.messages) for call in calls]
-        for prompt in prompts:
-            shown = sum(prompt.count(text) for text in {message.text for message in messages})
-            require(shown <= size, f"One call was shown {shown} messages, with batch_size={size}.")
-        for word, text in facts.items():
-            require(
-                any(text in prompt for prompt in prompts),
-                f"The model never read {text!r}. Every message belongs in a batch, "
-                "and the last batch may be short.",
-            )
-            require(
-                word in prompts[-1],
-                f"The last call knew nothing of {word!r}. Pass each call the summary so far.",
-            )
-            require(
-                word in summary,
-                f"The model was shown {word!r}, but your result lacks it. "
-                "Word the request as extend_summary does, and return the last summary.",
-            )
+    read = list(dict.fromkeys(text for batch in batches for text in batch))
+    for text in texts:
+        require(
+            text in read,
+            f"The model never read {text!r}. Every message belongs in a batch, "
+            "and the last batch may be short.",
+        )
+    require_equal(read, texts, "The model should read the messages from oldest to newest.")
+    require(
+        all(re.search("(?i)summar|总结|摘要", prompt) for prompt in prompts),
+        "A call did not ask for a summary. Word the request as extend_summary does.",
+    )
+    for number, reply in enumerate(replies[: len(calls) - 1], start=1):
+        require(
+            any(reply in prompt for prompt in prompts[number:]),
+            f"No later call saw what call {number} wrote. Pass each call the summary so far.",
+        )
+    require_equal(
+        summary.strip(), replies[len(calls) - 1], "Return the last summary, which covers them all."
+    )
 
 
 def spare_turn(node: Any, state: dict[str, Any]) -> dict[str, Any]:
@@ -125,7 +143,7 @@ def verify_spare_turn(answer: Any) -> None:
     older = [*plain_turn("a", "My name is Ingrid."), *plain_turn("b", "I live in Bergen.")]
     current = tool_round("c")
     state = {"messages": older + current}
-    model = FakeChatModel()
+    model = FakeChatModel(script=["Ingrid lives in Bergen."] * 9)
     size = model.get_num_tokens_from_messages(older)
 
     # The first trigger falls inside the current turn, and the second just before it.
@@ -158,6 +176,11 @@ def verify_spare_turn(answer: Any) -> None:
     require(
         len(calls) == 0,
         'The same messages were summarised again. Pass the state\'s "context" to the node.',
+    )
+    require_equal(
+        answer(node, {"messages": list(current)})["summarized_messages"],
+        current,
+        "On a thread's first turn there is nothing to summarise, and the prompt is that turn.",
     )
 
 

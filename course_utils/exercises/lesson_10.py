@@ -10,10 +10,10 @@ from langchain_core.messages import BaseMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, SearchOp
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, Mistake, require, thread
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from course_utils.views.calls import watch
 from course_utils.views.store_items import read_items
 from memory_kit.fake import FakeChatModel
@@ -24,6 +24,30 @@ class _CopyingStore(InMemoryStore):
 
     def batch(self, ops: Any) -> Any:
         return deepcopy(super().batch(ops))
+
+
+class LoopGuardStore(InMemoryStore):
+    """Stops an answer that would ask for the same page of results for ever."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._page: list[Any] = []
+        self._repeats = 0
+
+    def batch(self, ops: Any) -> Any:
+        ops = list(ops)
+        results: list[Any] = super().batch(ops)
+        for op, result in zip(ops, results, strict=True):
+            if isinstance(op, SearchOp) and result:
+                page = [(item.namespace, item.key) for item in result]
+                self._repeats = self._repeats + 1 if page == self._page else 0
+                self._page = page
+                require(
+                    self._repeats < 100,
+                    "Your loop would never end: search returns the same page again and again. "
+                    "Move the offset on or, if you delete, use each item's own namespace and key.",
+                )
+        return results
 
 
 def update_profile(store: BaseStore, user_id: str, changes: dict[str, Any]) -> None:
@@ -42,16 +66,25 @@ def verify_update_profile(answer: Any) -> None:
 
     store.put(("users", "ingrid", "profile"), "main", {"home": "Bergen", "diet": "vegan"})
     answer(store, "ingrid", {"home": "Oslo", "seat": "aisle"})
+    require_equal(
+        sorted((item.namespace, item.key) for item in read_items(store)),
+        [(("users", "ingrid", "profile"), "main")],
+        "The namespace and key of each item in the store, after an update for 'ingrid'.",
+    )
     require(
         profile("ingrid").get("diet") == "vegan",
-        "Ingrid moved house and lost her diet. put replaces the whole value, so merge first.",
+        "Ingrid moved house and lost her diet. put replaces the whole value, so get the old one "
+        "from the same namespace and key, and merge.",
     )
-    wanted = {"home": "Oslo", "diet": "vegan", "seat": "aisle"}
     require(
-        profile("ingrid") == wanted,
-        f"Ingrid's profile should be {wanted}, but is {profile('ingrid')}. "
-        "The changes must win over the old fields, and only put saves them.",
+        profile("ingrid") != {"home": "Bergen", "diet": "vegan"},
+        "Ingrid's profile did not change. A database hands out copies, so only put saves them.",
     )
+    wanted: dict[str, Any] = {"home": "Oslo", "diet": "vegan", "seat": "aisle"}
+    require_equal(profile("ingrid"), wanted, "Ingrid's profile, with a new home and a seat.")
+    answer(store, "ingrid", {"bags": 0, "seat": ""})
+    wanted |= {"bags": 0, "seat": ""}
+    require_equal(profile("ingrid"), wanted, "Ingrid's profile, with changes that are 0 or empty.")
     try:
         answer(store, "kofi", {"home": "Accra"})
     except AttributeError:
@@ -73,7 +106,7 @@ def forget_user(store: BaseStore, user_id: str) -> int:
 
 
 def verify_forget_user(answer: Any) -> None:
-    store = InMemoryStore()
+    store = LoopGuardStore()
     others = {("users", "anna", "facts"), ("shared", "ann")}
     for namespace in [*sorted(others), ("users", "ann"), ("users", "ann", "trips", "past")]:
         store.put(namespace, "main", {"text": "Something."})
@@ -132,28 +165,50 @@ def verify_build_assistant(answer: Any) -> None:
         require(calls, "Every turn must call the model.")
         return list(calls[-1].messages)
 
-    wishes = [f"ride night train {number:02}" for number in range(12)]
-    for number, wish in enumerate([wishes[0], *wishes]):
-        prompt("ingrid", f"wish-{number}", f"Wish: {wish}")
-    require(read_items(store), "The store is still empty. Save each wish with put.")
-    prompt("ingrid", "chat", "I had herring for lunch.")
-    system, *rest = prompt("ingrid", "chat", "What are my wishes?")
+    wishes = ["see Oslo: the fjord first", *(f"ride night train {n:02}" for n in range(49))]
+    first = prompt("ingrid", "first", f"Wish: {wishes[0]}")[0]
+    saved = [item.value for item in read_items(store)]
+    require(saved, "The store is still empty. Save each wish with put.")
+    require(
+        f"Wish: {wishes[0]}" not in str(saved),
+        f'Save only what follows "Wish: ". The store holds {saved}.',
+    )
+    prompt("ingrid", "again", f"Wish: {wishes[0]}")
+    twice = "A wish that was said twice is saved or listed twice. Derive the key from the wish."
+    require(len(read_items(store)) == len(saved), twice)
+    system = prompt("ingrid", "early", "What are my wishes?")[0]
     require(
         system.type == "system" and wishes[0] in system.text,
-        "In a new thread, the model's first message must be a system message with Ingrid's wishes.",
+        f"Ingrid said 'Wish: {wishes[0]}'. In a new thread, the model's first message must be a "
+        f"system message with that whole wish. It is a {system.type} message: {system.text!r}.",
+    )
+    require(system.text.count(wishes[0]) == 1, twice)
+    require(
+        first.type == "system" and wishes[0] in first.text,
+        "On the turn that made a wish, the system message lacked it. Save first, and then read.",
+    )
+    prompt("ingrid", "aside", "Must I type Wish: before herring?")
+    require(
+        "herring" not in str([(item.key, item.value) for item in read_items(store)]),
+        'Save only the messages that start with "Wish: ".',
+    )
+    for wish in wishes[1:]:
+        prompt("ingrid", wish, f"Wish: {wish}")
+    prompt("ingrid", "chat", "I had herring for lunch.")
+    system, *rest = prompt("ingrid", "chat", "What are my wishes?")
+    listed = sum(wish in system.text for wish in wishes)
+    require(
+        listed == len(wishes),
+        f"The system message has {listed} of Ingrid's {len(wishes)} wishes. "
+        "Each needs its own key, and search stops at ten unless you give it a higher limit.",
     )
     require(
-        system.text.count(wishes[0]) == 1,
-        "A wish that was said twice is listed twice. Derive the key from the wish.",
+        all(m.type != "system" for m in graph.get_state(thread("chat")).values["messages"]),
+        "The thread holds a system message. Show it to the model, but return only the reply.",
     )
-    require(
-        all(wish in system.text for wish in wishes),
-        "Some of Ingrid's 12 wishes are missing. Each needs its own key, and search stops at ten.",
-    )
-    require("herring" not in system.text, 'Save only the messages that start with "Wish: ".')
     require(
         [message.type for message in rest] == ["human", "ai", "human"],
-        "After one system message the model must see the conversation. Return only its reply.",
+        "After one system message the model must see the whole conversation, once.",
     )
     require(
         not any("night train" in m.text for m in prompt("kofi", "other", "What are my wishes?")),

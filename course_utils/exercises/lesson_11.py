@@ -6,6 +6,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, Mistake, require
+from course_utils.exercises.lesson_10 import LoopGuardStore
 from course_utils.models.embeddings import get_embeddings
 
 
@@ -14,7 +15,7 @@ def _memories(user_id: str) -> tuple[str, ...]:
 
 
 def _contents(store: BaseStore) -> dict[tuple[str, ...], Any]:
-    return {(*item.namespace, item.key): item.value for item in store.search((), limit=1000)}
+    return {(*item.namespace, item.key): item.value for item in store.search((), limit=10_000)}
 
 
 def make_note_store(embeddings: Any) -> BaseStore:
@@ -64,6 +65,7 @@ def verify_recall_relevant(answer: Any) -> None:
         store.put(_memories("ingrid"), text, {"text": text})
     store.put(_memories("ingrid"), "code", {"text": "Door code 4411"}, index=False)
     store.put(_memories("kofi"), "jazz", {"text": "Jazz clubs in Accra"})
+    store.put(("users", "ingrid", "drafts"), "jazz", {"text": "Jazz clubs in Lima"})
 
     for limit, threshold, expected, mistake in [
         (2, 0.1, [best, good], "Search with the question as query, and pass on the limit."),
@@ -88,6 +90,10 @@ def verify_recall_relevant(answer: Any) -> None:
             "Ingrid was given Kofi's memory. Search her namespace only.",
         )
         require(
+            "Jazz clubs in Lima" not in texts,
+            'One of Ingrid\'s other items was returned. The namespace ends in "memories".',
+        )
+        require(
             texts == expected,
             f"With limit={limit} and threshold={threshold}, expected {expected}, not {texts}. "
             + mistake,
@@ -95,6 +101,14 @@ def verify_recall_relevant(answer: Any) -> None:
     require(
         answer(store, "kofi", "jazz clubs", 3, 0.1) == ["Jazz clubs in Accra"],
         "Kofi must get his own memory. Build the namespace from user_id.",
+    )
+    for number in range(12):
+        store.put(_memories("noor"), str(number), {"text": f"Jazz club {number}"})
+    found = len(answer(store, "noor", "jazz", 11, 0.0))
+    require(
+        found == 11,
+        f"With limit=11 and 12 memories that match, you returned {found}. "
+        "Give search the limit: by default it stops at ten.",
     )
 
 
@@ -109,21 +123,28 @@ def reindex(old: BaseStore, embeddings: Any) -> BaseStore:
 
 
 def verify_reindex(answer: Any) -> None:
-    old = InMemoryStore()
+    old = LoopGuardStore()
     for user_id in ("ingrid", "kofi"):
         for day in range(60):
             old.put(_memories(user_id), f"day-{day}", {"text": "A quiet walk", "day": day})
     old.put(_memories("kofi"), "music", {"text": "Jazz clubs", "day": 60})
+    old.put(("shared", "notices"), "luggage", {"text": "One bag each"})
+    for number in range(1_000):
+        old.put(("users", "noor", "visits"), str(number), {"seconds": number})
     before = _contents(old)
 
-    new = answer(old, get_embeddings("lexical"))
+    try:
+        new = answer(old, get_embeddings("lexical"))
+    except KeyError as error:
+        require(error.args != ("text",), 'An item need not have a "text". Copy its whole value.')
+        raise
     require(isinstance(new, BaseStore) and new is not old, "Return a new store.")
     require(_contents(old) == before, "The old store must stay as it is.")
     after = _contents(new)
     require(
         len(after) == len(before),
-        f"The old store has {len(before)} items, and the new one {len(after)}. "
-        "A search stops at its limit, so page with offset, and keep each namespace and key.",
+        f"The old store has {len(before):,} items, and the new one {len(after):,}. Copy every "
+        "namespace, and items with no text too. A search stops at its limit, so page with offset.",
     )
     require(after == before, "Each item must keep its namespace, its key and its whole value.")
     (hit,) = new.search(_memories("kofi"), query="Jazz clubs", limit=1)

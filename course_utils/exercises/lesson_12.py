@@ -9,10 +9,10 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
-from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, thread
+from course_utils.exercises.lesson_10 import LoopGuardStore
 
 
 @dataclass
@@ -27,7 +27,7 @@ class _State(MessagesState):
 def _tool_graph(*tools: BaseTool) -> Any:
     builder = StateGraph(_State, context_schema=_Context).add_node("tools", ToolNode(tools))
     builder.add_edge(START, "tools")
-    return builder.compile(checkpointer=InMemorySaver(), store=InMemoryStore())
+    return builder.compile(checkpointer=InMemorySaver(), store=LoopGuardStore())
 
 
 def _request(called: BaseTool, **args: Any) -> dict[str, Any]:
@@ -71,6 +71,10 @@ def verify_make_wish_tools(answer: Any) -> None:
     tools = answer()
     require(isinstance(tools, list | tuple) and len(tools) == 2, "Return a list of two tools.")
     add, show = tools
+    require(
+        getattr(add, "args", None) or "city" not in getattr(show, "args", {}),
+        "The tools are in the wrong order: the one that adds a city comes first.",
+    )
     _require_arguments(add, "city")
     _require_arguments(show)
     graph = _tool_graph(add, show)
@@ -95,13 +99,13 @@ def verify_make_wish_tools(answer: Any) -> None:
         "Accra" in listed and "Quito" in listed,
         "Two wishes became one. A put under the same key replaces the whole value.",
     )
-    more = [f"Town {number:02}" for number in range(12)]
+    more = [f"Town {number:02}" for number in range(34)]
     for city in more:
         run("ingrid", add, city=city)
     listed = run("ingrid", show)
     require(
         all(city in listed for city in ["Accra", "Quito", *more]),
-        "Some of Ingrid's 14 wishes are missing. By default, search stops at ten items.",
+        "Some of Ingrid's 36 wishes are missing. By default, search stops at ten items.",
     )
 
 
@@ -166,10 +170,14 @@ def verify_approve(answer: Any) -> None:
         resumed.append((interrupt("Cancel the trip?"), runtime.context))
         return "Done."
 
-    graph, owners = _tool_graph(cancel_trip), {"a": "ingrid", "b": "kofi"}
-    for thread_id in "abc":
+    graph, owners = _tool_graph(cancel_trip), {"a": "ingrid", "b": "kofi", "d": "kofi2"}
+    for thread_id in "abcd":
         graph.invoke(_request(cancel_trip), thread(thread_id), context=_Context("ingrid"))
-    for thread_id, whose in [("a", "Ingrid's thread"), ("c", "a thread with no owner")]:
+    for thread_id, whose in [
+        ("a", "Ingrid's thread"),
+        ("c", "a thread with no owner"),
+        ("d", "the thread of the user 'kofi2'"),
+    ]:
         try:
             answer(graph, thread_id, _Context("kofi"), owners)
         except PermissionError:

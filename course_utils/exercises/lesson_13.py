@@ -17,7 +17,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from course_utils.exercises.exercise import Exercise, Mistake, require, say, thread
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
@@ -129,6 +129,10 @@ def verify_build_budget_agent(answer: Any) -> None:
             f"After the expenses {amounts}, thread {name!r} should have spent {total}, not "
             f"{state['spent']!r}. Return only the new amount, and let the reducer add it.",
         )
+        require(
+            isinstance(state["spent"], int),
+            f"spent must be an integer, and it is {state['spent']!r}. Annotate euros as int.",
+        )
 
 
 def take_turn(agent: Any, text: str, config: RunnableConfig, max_nights: int) -> str:
@@ -181,7 +185,12 @@ def verify_take_turn(answer: Any) -> None:
         "With max_nights=4, Bergen (4 nights) and Bodø (1) should be booked, and Oslo (9) not. "
         f"Your policy booked {booked}.",
     )
-    require(reply == "Your trip is ready.", "Return the text of the final reply.")
+    results = [message for message in snapshot.values["messages"] if message.type == "tool"]
+    require(
+        sum(result.status == "error" for result in results) == 1,
+        'Oslo was not booked, but its result counts as a success. Refuse with "reject".',
+    )
+    require_equal(reply, "Your trip is ready.", "Return the text of the final reply.")
     require(
         answer(agent, "Thanks!", config, 4) == "You are welcome.",
         "A turn with no pause must return its reply too.",

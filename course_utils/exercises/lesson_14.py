@@ -1,10 +1,15 @@
 """Exercises for lesson 14: middleware."""
 
 import asyncio
+import inspect
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
+from unittest.mock import patch
 
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
@@ -20,29 +25,33 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
-from course_utils.exercises.exercise import Exercise, Mistake, require, thread
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
 
-def _agent(model: BaseChatModel, tools: list[Any], middleware: Any) -> Any:
+def _layers(middleware: Any) -> list[Any]:
     require(
         isinstance(middleware, list | tuple)
         and all(isinstance(layer, AgentMiddleware) for layer in middleware),
         "Return a list of middleware: decorated functions, or instances of a class.",
     )
-    return create_agent(model, tools, middleware=middleware, checkpointer=InMemorySaver())
+    return list(middleware)
 
 
-def _calling(*names: str) -> FakeChatModel:
+def _agent(model: BaseChatModel, tools: list[Any], middleware: Any) -> Any:
+    return create_agent(model, tools, middleware=_layers(middleware), checkpointer=InMemorySaver())
+
+
+def _calling(*names: str, model_name: str = "fake") -> FakeChatModel:
     calls = [{"name": name, "args": {}, "id": f"call-{name}"} for name in names]
-    return FakeChatModel(script=[AIMessage("", tool_calls=calls), "Done."])
+    return FakeChatModel(script=[AIMessage("", tool_calls=calls), "Done."], model_name=model_name)
 
 
 @tool
-def _book_hotel(city: str) -> str:
-    """Book a hotel in a city."""
-    return "Booked." if interrupt(city) else "Cancelled."
+def _book_hotel() -> str:
+    """Book a hotel."""
+    return "Booked." if interrupt("Book it?") else "Cancelled."
 
 
 class GradedState(AgentState[None]):
@@ -68,27 +77,44 @@ def verify_route_once(answer: Any) -> None:
         graded.append(text)
         return "large" if "hotel" in text else "small"
 
-    models = {name: FakeChatModel(model_name=name) for name in ("small", "large")}
-    agent = _agent(FakeChatModel(), [_book_hotel], answer(grade, models))
-    texts = ["Hi, I'm Ingrid.", "Book a hotel in Oslo.", "Hi, I'm Kofi."]
-    with watch() as calls:
-        for text, name in zip(texts, ["ingrid", "ingrid", "kofi"], strict=True):
-            agent.invoke({"messages": text}, thread(name))
-        agent.invoke(Command(resume=True), thread("ingrid"))
+    models = {
+        "small": FakeChatModel(script=["Hello."] * 9, model_name="small"),
+        "large": _calling(_book_hotel.name, model_name="large"),
+    }
+    agent = _agent(FakeChatModel(script=["Hello."] * 9), [_book_hotel], answer(grade, models))
+    said: list[str] = []
 
+    def models_used(given: Any, name: str) -> list[str]:
+        try:
+            with watch() as calls:
+                agent.invoke(given, thread(name))
+        except KeyError as error:
+            require(
+                error.args != ("difficulty",),
+                'The state has no "difficulty". The hook that grades must return it, and must '
+                "declare it with state_schema=.",
+            )
+            raise
+        require_equal(
+            graded,
+            said,
+            "What grade was given. Call it once a turn, with the text of the newest message.",
+        )
+        return [call.model for call in calls]
+
+    for name, text, expected in [
+        ("ingrid", "Hi, I'm Ingrid.", "small"),
+        ("ingrid", "Book a hotel in Oslo.", "large"),
+        ("kofi", "Hi, I'm Kofi.", "small"),
+    ]:
+        said.append(text)
+        require_equal(
+            models_used({"messages": text}, name),
+            [expected],
+            f"The models that were called for {text!r}, which was graded {expected!r}.",
+        )
     require(
-        len(graded) == len(texts),
-        f"Three turns were graded {len(graded)} times. Use the hook that fires once a turn.",
-    )
-    require(graded == texts, f"Grade the text of the user's newest message. You graded {graded}.")
-    used = [call.model for call in calls]
-    require(
-        used[:3] == ["small", "large", "small"],
-        f"The turns were graded small, large and small, but went to {used[:3]}. "
-        "Hand the handler request.override(model=...).",
-    )
-    require(
-        used[3:] == ["large"],
+        models_used(Command(resume=True), "ingrid") == ["large"],
         "Ingrid's turn paused, and resumed with the grade of Kofi's. Keep the grade in the state.",
     )
 
@@ -133,6 +159,21 @@ def verify_guard_tools(answer: Any) -> None:
             _verify_role(answer, role, method)
 
 
+def _insisting_on_await(name: str, hook: Any) -> Any:
+    """An async wrap hook that reports a missing `await`, which LangChain would trip over later."""
+
+    async def checked(request: Any, handler: Any) -> Any:
+        pending = hook(request, handler)
+        require(inspect.isawaitable(pending), f"{name} must be an async def.")
+        result = await pending
+        if inspect.iscoroutine(result):
+            result.close()
+            raise Mistake(f"{name} returned a coroutine: an await is missing before its handler.")
+        return result
+
+    return checked
+
+
 def _verify_role(answer: Any, role: str, method: str) -> None:
     allowed = {"guest": {"read_map"}, "pilot": {"read_map", "take_off"}}
     expected, ran = allowed.get(role, set()), set()
@@ -141,7 +182,11 @@ def _verify_role(answer: Any, role: str, method: str) -> None:
         return tool(name, description=name)(lambda: ran.add(name))
 
     names = ("read_map", "take_off")
-    agent = _agent(_calling(*names), [recorded(name) for name in names], answer(allowed))
+    middleware = _layers(answer(allowed))
+    for layer in middleware:
+        for hook in ("awrap_model_call", "awrap_tool_call"):
+            setattr(layer, hook, _insisting_on_await(hook, getattr(layer, hook)))
+    agent = _agent(_calling(*names), [recorded(name) for name in names], middleware)
     case = f"Under {method}, the role {role!r}"
 
     def run() -> Any:
@@ -152,7 +197,9 @@ def _verify_role(answer: Any, role: str, method: str) -> None:
         # A notebook's own event loop is already running, so ainvoke needs another thread.
         with watch() as calls, ThreadPoolExecutor(1) as pool:
             state = pool.submit(run).result()
-    except NotImplementedError:
+    except NotImplementedError as error:
+        if "wrap_" not in str(error):
+            raise
         raise Mistake(
             f"A wrap hook has no form for {method}. Write both forms of each, in a class."
         ) from None
@@ -189,7 +236,8 @@ def verify_safety_net(answer: Any) -> None:
     _verify_failure(answer, ConnectionError, failures=2, attempts=3)
     _verify_failure(answer, ConnectionError, failures=9, attempts=3)
     _verify_failure(answer, ValueError, failures=9, attempts=1)
-    agent = _agent(FakeChatModel(), [_book_hotel], answer())
+    _verify_failure(answer, TimeoutError, failures=9, attempts=1)
+    agent = _agent(_calling(_book_hotel.name), [_book_hotel], answer())
     require(
         "__interrupt__" in agent.invoke({"messages": "Book a hotel in Oslo."}, thread("pause")),
         "A tool called interrupt, and the agent did not pause. A catch-all swallowed it.",
@@ -197,30 +245,46 @@ def verify_safety_net(answer: Any) -> None:
 
 
 def _verify_failure(answer: Any, kind: type[Exception], failures: int, attempts: int) -> None:
-    tried = 0
+    started: list[float] = []
+    waits: list[float] = []
+    worker, real_sleep = threading.local(), time.sleep
+
+    def sleep(seconds: float) -> None:
+        if getattr(worker, "ran_the_tool", False):
+            waits.append(seconds)
+        else:
+            real_sleep(seconds)
 
     @tool
     def find_ferries() -> str:
         """Find today's ferries."""
-        nonlocal tried
-        tried += 1
-        if tried <= failures:
+        worker.ran_the_tool = True
+        started.append(time.monotonic())
+        if len(started) <= failures:
             raise kind("ferry-db-7 said no")
         return "One at noon."
 
     agent = _agent(_calling("find_ferries"), [find_ferries], answer())
     try:
-        messages = agent.invoke({"messages": "Any ferries?"}, thread("ferry"))["messages"]
+        with patch("time.sleep", sleep):
+            messages = agent.invoke({"messages": "Any ferries?"}, thread("ferry"))["messages"]
     except kind as error:
         require(
             "ferry-db-7" not in str(error),
             f"The tool's {kind.__name__} ended the turn. Turn it into an error result.",
         )
         raise
+    tried = len(started)
     require(
         tried == attempts,
         f"Attempts at a tool that raises {kind.__name__}: {tried}, and it should be {attempts}. "
         "Retry only ConnectionError, twice, inside the layer that catches errors.",
+    )
+    # The clock catches a sleep that was imported by name. A busy machine seldom delays every retry.
+    shortest = min((later - earlier for earlier, later in pairwise(started)), default=0)
+    require(
+        not any(waits) and shortest < 0.4,
+        "There was a wait between attempts. ToolRetryMiddleware waits unless initial_delay=0.",
     )
     status = "error" if failures >= attempts else "success"
     require(messages[2].status == status, f'The last attempt\'s result needs status="{status}".')
