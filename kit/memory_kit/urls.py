@@ -15,7 +15,7 @@ class SecretUrl(str):
 
 
 class HiddenUrl(SecretUrl):
-    """Hides the password from `print`, `str` and f-strings too. Extend it with `+`.
+    """Hides the password from `print` and `str` too. `+` and f-strings extend the whole URL.
 
     It suits only a client that reads the string as it is, and never calls `str()` on it.
     """
@@ -24,7 +24,7 @@ class HiddenUrl(SecretUrl):
         return masked(self)
 
     def __format__(self, spec: str) -> str:
-        return format(masked(self), spec)
+        return format(self[:], spec)
 
     def __add__(self, more: str) -> "HiddenUrl":
         return HiddenUrl(super().__add__(more))
