@@ -207,10 +207,10 @@ def update_profile(store: Any, user_id: str, changes: dict[str, Any]) -> None:
     """One item for each field, so a new value replaces the old and touches no other."""
     namespace = ("users", digest(user_id), "profile")
     for field, value in changes.items():
-        if value:
-            store.put(namespace, field, {"value": value})
-        elif value is not None:
+        if value in ("", [], {}):  # 0 and False are values, though Python counts them as false
             store.delete(namespace, field)
+        elif value is not None:
+            store.put(namespace, field, {"value": value})
 
 
 @tool

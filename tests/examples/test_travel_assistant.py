@@ -12,6 +12,7 @@ import psycopg
 import pytest
 from langchain_core.messages import AIMessage
 from langchain_core.messages.utils import count_tokens_approximately
+from langgraph.store.memory import InMemoryStore
 
 from course_utils import FakeChatModel, get_embeddings, spawn, watch
 from examples import travel_assistant as app
@@ -365,3 +366,12 @@ def test_it_imports_only_the_getters_and_conversation_memory_from_the_course():
         "from course_utils import get_embeddings, get_model, get_search",
         "from memory_kit import ConversationMemory",
     ]
+
+
+def test_zero_and_false_are_profile_values_and_only_an_empty_one_clears():
+    store = InMemoryStore()
+    first = {"children": 2, "smoker": True, "name": "Maya", "diet": "vegan", "pets": ["cat"]}
+    app.update_profile(store, "maya", first | {"seats": {"train": "window"}})
+    changes = {"children": 0, "smoker": False, "name": None, "diet": "", "pets": [], "seats": {}}
+    app.update_profile(store, "maya", changes)
+    assert app.read_profile(store, "maya") == {"children": 0, "name": "Maya", "smoker": False}
