@@ -64,10 +64,12 @@ def verify_make_window(answer: Any) -> None:
     chat = _chat(6)
     call = {"name": "read_menu", "args": {}, "id": "menu"}
     tool_round = [AIMessage("", tool_calls=[call]), ToolMessage("Soup. " * 99, tool_call_id="menu")]
+    packing = [HumanMessage("Pack these:\n" + "a warm coat\n" * 40), *chat[-2:]]
     # The budget ends on a reply, so a window that ignores turns shows itself.
     for messages, budget, expected in (
         (chat, count_tokens_approximately(chat[-6:]), chat[-5:]),
         (chat, 1000, chat),
+        (packing, 80, chat[-1:]),
         ([*chat, *tool_round], 60, [chat[-1], *tool_round]),
     ):
         agent = _agent(FakeChatModel(), answer(budget), system_prompt="Be brief.")
@@ -106,12 +108,12 @@ def make_summariser(model: BaseChatModel) -> Any:
 
 
 def verify_make_summariser(answer: Any) -> None:
-    long_chat = _chat(10, sentences=200)
+    long_chat = _chat(10, sentences=700)
     tokens = count_tokens_approximately(long_chat)
     for messages, window, due, case in (
         (long_chat, int(tokens / 0.55), True, "filled 55% of the context window"),
         (long_chat, int(tokens / 0.45), False, "filled only 45% of the context window"),
-        (_chat(19), 32_000, True, "had 41 short messages"),
+        ([HumanMessage("Hello!"), *_chat(18)], 32_000, True, "had 40 short messages"),
         (_chat(18), 32_000, False, "had only 39 short messages"),
     ):
         model = FakeChatModel(context_window=window)
@@ -131,8 +133,8 @@ def verify_make_summariser(answer: Any) -> None:
         )
         require(
             any("shellfish" in message.text for message in calls[0].messages),
-            "The summariser was never shown the first message. Turn off the 4,000-token limit, "
-            "and keep {messages} in any prompt of your own.",
+            "The summariser was never shown the first message. Turn off the 4,000-token limit "
+            "with None, and keep {messages} in any prompt of your own.",
         )
 
 
@@ -160,6 +162,8 @@ def verify_make_recall(answer: Any) -> None:
     ):
         for fact in facts:
             store.put(("users", user, "facts"), fact, {"text": fact})
+        if memories[user]:
+            store.put(("users", user, "drafts"), "1", {"text": "Dear Aunt Sigrid"})
         memories[user] += facts
         agent = _agent(
             FakeChatModel(), recall, system_prompt=instructions, context_schema=Context, store=store
@@ -175,6 +179,10 @@ def verify_make_recall(answer: Any) -> None:
         require(
             not any(fact in prompt for fact in others),
             "The prompt holds another user's memories. Take the user_id from the context.",
+        )
+        require(
+            "Sigrid" not in prompt,
+            'The prompt holds an item that is no memory. Search ("users", user_id, "facts") only.',
         )
         shown = sum(fact in prompt for fact in memories[user])
         require(

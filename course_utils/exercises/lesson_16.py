@@ -7,11 +7,12 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import convert_to_messages
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
-from course_utils.exercises.exercise import Exercise, Mistake, require
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
 from course_utils.models.embeddings import get_embeddings
 from memory_kit.fake import FakeChatModel
 
@@ -120,7 +121,11 @@ def verify_update_profile(answer: Any) -> None:
     )
     expected = {"destination": "Lima", "name": "Ingrid", "diet": None}
     require(first == expected, f"Return the schema's fields alone, {expected}, not {first}.")
-    tell("kofi", "I'm Kofi.")
+    require_equal(
+        tell("kofi", "I'm Kofi."),
+        {"destination": None, "name": "Kofi", "diet": None},
+        'A second user said "I\'m Kofi." This is the profile that came back for him.',
+    )
     tell("ingrid", "I'm flying to Quito.")
     require(
         len(values(store, "profile", "ingrid")) == 1,
@@ -135,39 +140,73 @@ def verify_update_profile(answer: Any) -> None:
 def catch_up(model: BaseChatModel, store: BaseStore, conversations: list[tuple[str, Any]]) -> None:
     from langmem import create_memory_store_manager
 
+    # A higher query_limit shows the model more memories, and searches by earlier messages too.
     manager = create_memory_store_manager(
-        model, namespace=("memories", "{user_id}"), store=store, enable_deletes=True
+        model, namespace=("memories", "{user_id}"), store=store, enable_deletes=True, query_limit=40
     )
     # One at a time, so that each conversation sees what the one before it stored.
     for user_id, messages in conversations:
-        manager.invoke({"messages": messages}, {"configurable": {"user_id": user_id}})
+        said = convert_to_messages(messages)
+        # The search starts from the last message, and the assistant's "Okay." would find nothing.
+        while said and said[-1].type != "human":
+            said.pop()
+        if said:
+            manager.invoke({"messages": said}, {"configurable": {"user_id": user_id}})
+
+
+def conversation(*texts: str) -> list[dict[str, str]]:
+    """The user says each text, and the assistant answers "Okay." to each."""
+    return [
+        {"role": role, "content": content}
+        for text in texts
+        for role, content in (("user", text), ("assistant", "Okay."))
+    ]
 
 
 @template_errors()
 def verify_catch_up(answer: Any) -> None:
+    # More facts than one search returns, so that it matters what the manager searches by.
+    hobbies = ["chess", "ferries", "opera", "pottery", "rowing", "tennis"]
+    loves = " ".join(f"I love {hobby}." for hobby in hobbies)
+    more = "I live in Bergen. I love jazz. I love fjords. I'm allergic to shellfish."
     day = [
-        ("ingrid", "I live in Bergen. I love jazz. I'm allergic to shellfish."),
-        ("kofi", "I live in Accra."),
-        ("ingrid", "I'm allergic to shellfish."),
-        ("ingrid", "I moved to Oslo."),
-        ("ingrid", "Forget that I love jazz."),
+        (
+            "ingrid",
+            conversation(loves, more),
+        ),
+        ("kofi", conversation("I live in Accra.")),
+        ("ingrid", conversation("I'm allergic to shellfish.")),
+        ("ingrid", conversation("I live in Oslo now. I love skiing.")),
+        ("ingrid", conversation("Forget that I love jazz.")),
     ]
     store = new_store()
-    answer(FakeChatModel(), store, [(who, [{"role": "user", "content": t}]) for who, t in day])
+    answer(FakeChatModel(), store, day)
     hers, his = (" ".join(values(store, "memories", who)) for who in ("ingrid", "kofi"))
     require(
-        "shellfish" in hers and "Accra" in his and "Accra" not in hers,
+        his and "Accra" not in hers,
         'Each user\'s facts must be in their own ("memories", user_id) when catch_up returns.',
     )
-    require(
-        hers.count("shellfish") == 1,
-        "Ingrid's allergy is stored twice. The model must see her memories before it writes.",
+    facts = [*hobbies, "fjords", "shellfish", "skiing"]
+    require_equal(
+        [fact for fact in facts if fact in hers],
+        facts,
+        "Ingrid had four conversations, the first with two turns. These are her stored facts.",
+    )
+    search = (
+        'The manager searches by the last message, here the assistant\'s "Okay.", '
+        "and shows the model at most query_limit memories."
+    )
+    require(hers.count("shellfish") == 1, f"Ingrid's allergy is stored twice. {search}")
+    require_equal(
+        [city for city in ("Bergen", "Oslo") if city in hers],
+        ["Oslo"],
+        "Ingrid lived in Bergen, and later moved to Oslo. These are her homes in the store.",
     )
     require(
-        "Oslo" in hers and "Bergen" not in hers,
-        "Ingrid moved to Oslo, but her memories disagree. Take the conversations oldest first.",
+        "jazz" not in hers,
+        "Ingrid asked us to forget her love of jazz, and it is still stored. "
+        "Turn deletes on, if you have not, and see that the search finds that memory.",
     )
-    require("jazz" not in hers, "Ingrid asked us to forget her love of jazz. Turn deletes on.")
 
 
 EXERCISES = {
@@ -196,6 +235,8 @@ EXERCISES = {
             "One store manager can serve every user. One of its switches is off by default.",
             "Pass enable_deletes=True, and invoke it on each conversation in turn, with "
             '{"configurable": {"user_id": user_id}}.',
+            "The manager searches by the last message. End each conversation on the user's last "
+            "message, and raise query_limit.",
         ),
     ),
 }

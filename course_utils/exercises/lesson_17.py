@@ -9,7 +9,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.exercises.exercise import Exercise, require, say, thread
+from course_utils.exercises.exercise import Exercise, require, require_equal, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
 
@@ -29,7 +29,11 @@ def verify_build_desk(answer: Any) -> None:
         """Get today's weather in a city."""
         return "9°C and wet"
 
-    graph, config = answer(create_agent(FakeChatModel(), [get_weather])), thread("desk")
+    call = {"name": "get_weather", "args": {"city": "Bergen"}, "id": "weather"}
+    model = FakeChatModel(
+        script=["Hello.", AIMessage("Let me look.", tool_calls=[call]), "It is 9°C."]
+    )
+    graph, config = answer(create_agent(model, [get_weather])), thread("desk")
     require(getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer.")
     say(graph, "My name is Ingrid.", config)
     with watch() as calls:
@@ -67,7 +71,10 @@ class Trip(MessagesState):
 
 
 def verify_as_node(answer: Any) -> None:
+    runs: list[Trip] = []
+
     def revise(state: Trip) -> dict[str, Any]:
+        runs.append(state)
         edits = [RemoveMessage(id="old"), HumanMessage("Edited", id="draft"), AIMessage("Added")]
         return {"messages": edits, "stops": ["Oslo", "Bergen"]}
 
@@ -80,6 +87,7 @@ def verify_as_node(answer: Any) -> None:
     graph = parent.add_edge(START, "alert").compile()
     state = graph.invoke({"messages": messages, "stops": ["Bergen"]}, thread("trip"))
 
+    require(len(runs) == 1, f"The subgraph ran {len(runs)} times. Invoke it once.")
     stops, texts = state["stops"], [message.text for message in state["messages"]]
     require(len(stops) <= 3, f"The stops doubled: {stops}. Return only the new ones.")
     require(
@@ -104,15 +112,20 @@ def who_has(saver: Any, thread_id: str, text: str) -> set[str]:
     return names
 
 
+class Noted(MessagesState):
+    note: str
+
+
 def verify_who_has(answer: Any) -> None:
     def redact(state: MessagesState) -> dict[str, Any]:
         return {"messages": [HumanMessage("Redacted.", id=state["messages"][0].id)]}
 
     inner: Any = StateGraph(MessagesState).add_node(redact).add_edge(START, "redact")
+    noting: Any = StateGraph(Noted).add_node("jot", lambda state: {"note": "Room X123"})
     desks = [
         ("visas", create_agent(FakeChatModel(script=["I see.", "I see."]), checkpointer=True)),
         ("privacy", inner.compile()),
-        ("hotels", inner.compile()),
+        ("hotels", noting.add_edge(START, "jot").compile()),
     ]
     saver = InMemorySaver()
     parent: Any = StateGraph(MessagesState).add_sequence(desks).add_edge(START, "visas")
@@ -124,10 +137,16 @@ def verify_who_has(answer: Any) -> None:
     require(isinstance(found, set), "Return a set of node names.")
     require("" not in found, "Leave out the parent, whose checkpoint_ns is the empty string.")
     require(not any(":" in name for name in found), "Drop the task id that follows the colon.")
-    require(
-        found == {"visas", "privacy"},
-        f"Expected privacy and visas, but got {sorted(found)}. "
-        "Look at the messages of every checkpoint, old ones included.",
+    require_equal(
+        sorted(found),
+        ["privacy", "visas"],
+        "These are the nodes with 'X123' in a message. It is part of the thread's first message, "
+        "which privacy has only in old checkpoints. hotels has it, but not in a message.",
+    )
+    require_equal(
+        sorted(answer(saver, "ingrid", "I see")),
+        ["hotels", "privacy", "visas"],
+        "These are the nodes with 'I see' in a message. It is in the assistant's reply.",
     )
     require(
         not answer(saver, "ingrid", "Y456"),

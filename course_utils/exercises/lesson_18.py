@@ -109,10 +109,10 @@ def _order_graph(saver: SqliteSaver, runs: list[tuple[str, str]]) -> Any:
     return builder.add_edge(START, _STEPS[0]).compile(checkpointer=saver)
 
 
-def _cut_short(graph: Any, thread_id: str, *, writes_saved: bool) -> None:
-    """Leave the rows that a kill would leave during "pay", or just after its writes."""
+def _cut_short(graph: Any, thread_id: str, node: str, *, writes_saved: bool) -> None:
+    """Leave the rows that a kill would leave during `node`, or just after its writes."""
     history = list(graph.get_state_history(thread(thread_id)))
-    last = next(snapshot for snapshot in history if snapshot.next == ("pay",))
+    last = next(snapshot for snapshot in history if snapshot.next == (node,))
     where = (thread_id, last.config["configurable"]["checkpoint_id"])
     with graph.checkpointer.cursor() as cursor:
         cursor.execute("DELETE FROM checkpoints WHERE thread_id = ? AND checkpoint_id > ?", where)
@@ -127,10 +127,11 @@ def verify_recover(answer: Any) -> None:
         path = str(Path(folder) / "orders.db")
         with SqliteSaver.from_conn_string(path) as saver:
             graph = _order_graph(saver, runs)
-            for thread_id in ("finished", "paused", "mid-step", "between-steps"):
+            for thread_id in ("finished", "paused", "mid-step", "between-steps", "just-begun"):
                 graph.invoke({"done": []}, thread(thread_id))
-            _cut_short(graph, "mid-step", writes_saved=False)
-            _cut_short(graph, "between-steps", writes_saved=True)
+            _cut_short(graph, "mid-step", "pay", writes_saved=False)
+            _cut_short(graph, "just-begun", START, writes_saved=False)
+            _cut_short(graph, "between-steps", "pay", writes_saved=True)
             runs.clear()
             recovered = answer(graph, path)
 
@@ -139,7 +140,7 @@ def verify_recover(answer: Any) -> None:
 
     require(not ran("paused"), "You ran a thread that is waiting for a person. Look at interrupts.")
     require(
-        all(name != "reserve" for _owner, name in runs),
+        all(name != "reserve" for owner, name in runs if owner != "just-begun"),
         "A saved step ran again. Any input starts a new run: carry on with None.",
     )
     require(
@@ -152,8 +153,13 @@ def verify_recover(answer: Any) -> None:
         "Its next is empty, so look at its tasks.",
     )
     require(
-        isinstance(recovered, list) and sorted(recovered) == ["between-steps", "mid-step"],
-        f"Return the ids of just the two threads that you finished, once each, not {recovered!r}.",
+        ran("just-begun") == _STEPS,
+        "You missed a run that died just after its first checkpoint, before any writes were saved.",
+    )
+    require(
+        isinstance(recovered, list)
+        and sorted(recovered) == ["between-steps", "just-begun", "mid-step"],
+        f"Return the ids of just the threads that you finished, once each, not {recovered!r}.",
     )
 
 

@@ -60,10 +60,13 @@ class _Outage(Exception):
     """The model is down."""
 
 
-def _turn_after(answer: Any, earlier: str, failures: int) -> tuple[Any, list[str], bool]:
+def _turn_after(
+    answer: Any, earlier: str, failures: int, *, killed: bool = False
+) -> tuple[Any, list[str], bool]:
     """What the answer returns, the thread's texts, and whether it is paused.
 
     Another worker has sent `earlier`, and the node fails on its first `failures` runs.
+    If `killed`, that worker died once the node's writes were saved, and left no error.
     """
     outages = [_Outage()] * failures
 
@@ -71,6 +74,8 @@ def _turn_after(answer: Any, earlier: str, failures: int) -> tuple[Any, list[str
         if outages:
             raise outages.pop()
         text = state["messages"][-1].text
+        if text == "Any news?" and earlier == "Fail next.":
+            raise _Outage
         if text == "Book it.":
             interrupt("Approve the booking?")
         return {"messages": [AIMessage(f"Re: {text}")]}
@@ -79,7 +84,12 @@ def _turn_after(answer: Any, earlier: str, failures: int) -> tuple[Any, list[str
     builder = StateGraph(MessagesState).add_node(assistant).add_edge(START, "assistant")
     graph: Any = builder.compile(checkpointer=saver)
     with saver.lock("ingrid-1"), suppress(_Outage):
-        graph.invoke({"messages": [("user", earlier)]}, config)
+        stop = ["assistant"] if killed else None
+        graph.invoke({"messages": [("user", earlier)]}, config, interrupt_before=stop)
+        if killed:
+            left = graph.get_state(config)
+            reply = [AIMessage(f"Re: {earlier}")]
+            saver.put_writes(left.config, [("messages", reply)], left.tasks[0].id)
 
     saver.times_locked = 0
     try:
@@ -94,7 +104,12 @@ def _turn_after(answer: Any, earlier: str, failures: int) -> tuple[Any, list[str
     )
     with saver.lock("ingrid-1"):
         snapshot = graph.get_state(config)
-    texts = [message.text for message in snapshot.values["messages"]]
+    messages = snapshot.values["messages"]
+    require(
+        all(message.type == "human" for message in messages if message.text == "Any news?"),
+        "Send text as a message from the user.",
+    )
+    texts = [message.text for message in messages]
     return result, texts, bool(snapshot.interrupts)
 
 
@@ -109,6 +124,13 @@ def verify_safe_turn(answer: Any) -> None:
         texts == both_turns,
         f"A worker failed before it answered 'Hello.', and the thread now holds {texts}. "
         "Finish that turn with invoke(None), and then send the new message.",
+    )
+
+    _, texts, _ = _turn_after(answer, "Hello.", failures=0, killed=True)
+    require(
+        texts == both_turns,
+        "A worker was killed just after its node's writes were saved, and the thread now holds "
+        f"{texts}. Such a run has no error and an empty next, so look at its tasks.",
     )
 
     result, texts, paused = _turn_after(answer, "Book it.", failures=0)
@@ -126,8 +148,12 @@ def verify_safe_turn(answer: Any) -> None:
         "Look for interrupts again after invoke(None), and return False.",
     )
 
-    result, _, _ = _turn_after(answer, "Hello.", failures=2)
-    require(isinstance(result, _Outage), "The model was down. Let that error reach the caller.")
+    for earlier, failures, turn in (("Hello.", 2, "unfinished"), ("Fail next.", 0, "new")):
+        result, _, _ = _turn_after(answer, earlier, failures)
+        require(
+            isinstance(result, _Outage),
+            f"The model was down during the {turn} turn. Let that error reach the caller.",
+        )
 
 
 def sortable(euros: float) -> str:

@@ -3,13 +3,21 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 from unittest.mock import patch
 
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, Op, PutOp, Result, SearchOp
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
+from course_utils.exercises.exercise import (
+    Exercise,
+    chat_graph,
+    require,
+    require_equal,
+    say,
+    thread,
+)
 from memory_kit.fake import FakeChatModel
 
 
@@ -20,8 +28,10 @@ def thread_id_for(user_id: str, title: str) -> str:
 
 
 def verify_thread_id_for(answer: Any) -> None:
-    titles = ["Oslo", "oslo", "*", "?", "", "[a-z]", "trip: Oslo", "京都", "東京", "x" * 300]
+    titles = ["Oslo", "oslo", "*", "?", "", "[a-z]", "trip: Oslo", "京都", "東京", "x" * 120]
+    titles += ["Oslo ", "x" * 121, *(f"Trip {number}" for number in range(500))]
     pairs = [(user, title) for user in ("ingrid", "kofi@example.com") for title in titles]
+    pairs += [("Oslo", "ingrid")]
     for joint in ("", "-", ":", "_", " ", "/", "|", ",", ".", "::", "\n", "\t", "\0", "\x1f"):
         pairs += [(f"a{joint}b", "c"), ("a", f"b{joint}c")]
     owners: dict[str, tuple[str, str]] = {}
@@ -66,33 +76,62 @@ def live_threads(graph: Any, store: BaseStore, user_id: str) -> list[str]:
     return sorted(live)
 
 
+class _WatchedStore(InMemoryStore):
+    """Notes how it is searched, so that a verdict can say why a record was missed."""
+
+    deleted = paged_after_delete = asked_for_more = False
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        ops = list(ops)
+        for op in ops:
+            if isinstance(op, PutOp) and op.value is None:
+                self.deleted = True
+            elif isinstance(op, SearchOp):
+                self.paged_after_delete |= self.deleted and op.offset > 0
+                self.asked_for_more |= op.offset > 0 or op.limit != 10
+        return super().batch(ops)
+
+
 def verify_live_threads(answer: Any) -> None:
-    graph, store = chat_graph(FakeChatModel()), InMemoryStore()
+    graph, store = chat_graph(FakeChatModel()), _WatchedStore()
     namespace, other = ("users", "ingrid", "threads"), ("users", "kofi", "threads")
-    for number in reversed(range(25)):
+    for number in reversed(range(60)):
         store.put(namespace, f"chat-{number:02}", {"title": "Oslo"})
     store.put(other, "chat-kofi", {"title": "Accra"})
-    live = ["chat-01", "chat-12", "chat-23"]
+    facts = ("users", "ingrid", "facts")
+    store.put(facts, "home", {"text": "I live in Bergen."})
+    live = ["chat-01", "chat-45", "chat-58"]
     for thread_id in live:
         say(graph, "Hello.", thread(thread_id))
 
     found = answer(graph, store, "ingrid")
     require(isinstance(found, list), "Return a list of thread ids.")
+    require(store.get(other, "chat-kofi"), "Kofi's record was deleted. Touch only this user's.")
+    require(
+        store.get(facts, "home"),
+        'One of Ingrid\'s memories was deleted. Search only ("users", user_id, "threads").',
+    )
     require(
         all(thread_id in live for thread_id in found),
         "The list has something other than the id of a live thread. get_state returns a snapshot "
         "even for an expired thread: look at its values.",
     )
-    require(
-        set(found) == set(live),
-        f"Ingrid has 25 records and 3 live threads, and you found {len(found)}. "
-        "Read every record: search stops at ten unless told otherwise.",
-    )
-    require(found == live, "Return each id once, in sorted order.")
+    paged_after_delete, asked_for_more = store.paged_after_delete, store.asked_for_more
     left = {item.key for item in store.search(namespace, limit=100)}
+    if set(found) != set(live) or left != set(live):
+        require(
+            not paged_after_delete,
+            "Some records were skipped. Each deletion shifts the later pages, "
+            "so read them all before you delete any.",
+        )
+        require(
+            asked_for_more or not found,
+            "Ingrid has 60 records. Read every one: search stops at ten unless told otherwise.",
+        )
+    require_equal(sorted(set(found)), live, "These are the live threads among Ingrid's 60 records.")
+    require(found == live, "Return each id once, in sorted order.")
     require(left >= set(live), "The record of a live thread was deleted.")
     require(left == set(live), "Records of expired threads are still in the store.")
-    require(store.get(other, "chat-kofi"), "Kofi's record was deleted. Touch only this user's.")
 
 
 EXERCISES = {

@@ -9,7 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langgraph.store.base import BaseStore, Op, Result, SearchItem, SearchOp
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, require
+from course_utils.exercises.exercise import Exercise, require, require_equal
 
 
 class LikeStore(InMemoryStore):
@@ -27,14 +27,17 @@ class LikeStore(InMemoryStore):
         return found[op.offset : op.offset + op.limit]
 
 
+def search_all(store: BaseStore, prefix: tuple[str, ...]) -> list[SearchItem]:
+    """One growing page. MySQL orders by the second, so pages by offset can repeat or miss items."""
+    limit = 256
+    while len(found := store.search(prefix, limit=limit)) == limit:
+        limit *= 2
+    return found
+
+
 def forget_user(store: BaseStore, user_id: str) -> int:
     prefix = ("users", user_id)
-    # Read every page before deleting, since a deletion shifts the later pages.
-    found: list[SearchItem] = []
-    while page := store.search(prefix, limit=100, offset=len(found)):
-        found += page
-
-    own = [item for item in found if item.namespace[:2] == prefix]
+    own = [item for item in search_all(store, prefix) if item.namespace[:2] == prefix]
     for item in own:
         store.delete(item.namespace, item.key)
     return len(own)
@@ -43,23 +46,26 @@ def forget_user(store: BaseStore, user_id: str) -> int:
 def verify_forget_user(answer: Any) -> None:
     for user, neighbour in (("7", "70"), ("a_b", "axb")):
         store = LikeStore()
-        for number in range(120):
+        for number in range(300):
             store.put(("users", neighbour, "facts"), str(number), {"text": "I love jazz."})
+        store.put(("users", neighbour, "trips", user), "0", {"text": "A trip with that name."})
         for labels in (("facts",), ("trips", "oslo")):
             for number in range(6):
                 store.put(("users", user, *labels), str(number), {"text": "I love fjords."})
 
         deleted = answer(store, user)
-        owners = [item.namespace[1] for item in store.search((), limit=1000)]
+        left = store.search((), limit=1000)
+        owners = [item.namespace[1] for item in left]
         require(
-            owners.count(neighbour) == 120,
+            owners.count(neighbour) == 301,
             f"Forgetting user {user!r} deleted memories of user {neighbour!r}. "
             "Compare the labels of each item's namespace before you delete it.",
         )
-        require(
-            user not in owners,
-            f"User {user!r} still has {owners.count(user)} of 12 items. They are in several "
-            "namespaces, and the first pages may be full of other people's items.",
+        require_equal(
+            sorted({item.namespace for item in left if item.namespace[1] == user}),
+            [],
+            f"These namespaces of user {user!r} still hold items. "
+            "The first pages of a search are full of other people's.",
         )
         require(deleted == 12, f"You deleted 12 items, but returned {deleted!r}.")
 
@@ -72,9 +78,10 @@ def nearest(
     def similarity(item: SearchItem) -> float:
         vector: list[float] = item.value["vector"]
         dot = sum(a * b for a, b in zip(wanted, vector, strict=True))
-        return dot / (math.hypot(*wanted) * math.hypot(*vector))
+        return dot / (math.hypot(*wanted) * math.hypot(*vector) or 1)
 
-    items = store.search(namespace, limit=200)
+    # On MySQL, a search for user 1 also returns user 12's items, and they count towards the limit.
+    items = [item for item in search_all(store, namespace) if item.namespace == namespace]
     return [item.value["text"] for item in sorted(items, key=similarity, reverse=True)[:k]]
 
 
@@ -92,9 +99,12 @@ class Compass(Embeddings):
 
 
 def verify_nearest(answer: Any) -> None:
-    store, namespace = LikeStore(), ("users", "ingrid", "facts")
+    store, namespace = LikeStore(), ("users", "1")
+    for number in range(100):
+        store.put(("users", "12"), str(number), {"text": "Accra", "vector": [0.01, 1.0]})
     vectors = {f"Town {number}": [-1.0, -1.0] for number in range(150)}
     vectors |= {"Riga": [9.0, 9.0], "Oslo": [0.2, 1.0], "Kyiv": [1.0, 0.1], "Tromsø": [0.0, 0.5]}
+    vectors |= {"Rome": [0.0, -1.0]}
     for text, vector in vectors.items():
         store.put(namespace, text, {"text": text, "vector": vector})
 
@@ -110,14 +120,21 @@ def verify_nearest(answer: Any) -> None:
             f"You embedded {embeddings.embedded} texts. Embed the question, once: "
             "the items have their vectors already, and this store ignores query=.",
         )
+        require(
+            "Accra" not in found,
+            "User 1 was given a memory of user 12. This store matches prefixes as text, "
+            "so compare each item's namespace.",
+        )
         require(len(found) == len(best), f"With k={len(best)} you returned {len(found)} texts.")
         require(
             found[0] != "Riga",
             "The longest vector won. Divide the dot product by the lengths of both vectors.",
         )
-        require(
-            found == best,
-            f"The nearest are {best}, not {found}. Rank all the items, the most similar first.",
+        require_equal(
+            found,
+            best,
+            "These are the most similar of user 1's 155 memories, best first. "
+            "A search for them returns 100 of user 12's as well.",
         )
 
 
@@ -128,8 +145,8 @@ EXERCISES = {
         hints=(
             "Treat what search returns as candidates. Each item knows its real namespace.",
             "A page with none of this user's items need not be the last. Go on until one is empty.",
-            "Collect all pages with offset. Then delete the items whose namespace[:2] is "
-            '("users", user_id).',
+            "Raise limit until a search returns fewer items than that. Then delete the items "
+            'whose namespace[:2] is ("users", user_id).',
         ),
     ),
     "21.2": Exercise(
@@ -137,6 +154,7 @@ EXERCISES = {
         nearest,
         hints=(
             "The store cannot rank, so fetch the whole namespace and sort it in Python.",
+            "Other users' items can come back too, and fill a page. Check each item's namespace.",
             "embeddings.embed_query(question) gives the vector to compare with, and "
             "math.hypot(*vector) gives a vector's length.",
         ),

@@ -1,16 +1,16 @@
 """Exercises for lesson 22: serving."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from inspect import iscoroutine
 from typing import Any
 
 from fastapi import HTTPException
-from langgraph.store.base import BaseStore, SearchItem
+from langgraph.store.base import BaseStore, Op, Result, SearchItem
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, Mistake, require
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
 
 
 def _in_own_loop(verify: Callable[[Any], Coroutine[Any, Any, None]]) -> Callable[[Any], None]:
@@ -44,21 +44,38 @@ async def read_page(
     return [turn for turn in turns if before is None or turn["at"] < before][-size:]
 
 
+class _AsyncStore(InMemoryStore):
+    """Refuses sync calls, as the lesson's AsyncSqliteStore does inside a handler."""
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        raise Mistake("The server's store is async. Await aget and asearch, not get and search.")
+
+
 async def verify_read_page(answer: Any) -> None:
-    store = InMemoryStore()
+    store = _AsyncStore()
     turns = [{"at": at, "text": f"Question {at}", "reply": "Yes."} for at in range(1, 131)]
-    for thread_id in ["long", "empty"]:
-        store.put(("users", "ingrid", "threads"), thread_id, {"title": thread_id, "at": 0})
+    threads, transcripts = ("users", "ingrid", "threads"), ("users", "ingrid", "transcripts")
+    for thread_id in ["long", "short", "empty"]:
+        await store.aput(threads, thread_id, {"title": thread_id, "at": 0})
     for turn in turns[1::2] + turns[::2]:
-        store.put(("users", "ingrid", "transcripts", "long"), f"m{turn['at']}", turn)
+        await store.aput((*transcripts, "long"), f"m{turn['at']}", turn)
+    only = {"at": 999, "text": "Hello.", "reply": "Hi."}
+    await store.aput((*transcripts, "short"), "m1", only)
 
     require(
         await _outcome(answer(store, "kofi", "long", 5)) == "HTTP 404",
         "Kofi asked for Ingrid's thread. Look for its owner's record, and raise a 404.",
     )
-    require(
-        await _outcome(answer(store, "ingrid", "empty", 5)) == [],
-        "Ingrid owns a thread with no turns yet. Its page is an empty list.",
+    require_equal(
+        await _outcome(answer(store, "ingrid", "short", 5)),
+        [only],
+        f"This is the page of Ingrid's thread 'short'. Its record is in {threads}, "
+        f"and its one turn is in {(*transcripts, 'short')}.",
+    )
+    require_equal(
+        await _outcome(answer(store, "ingrid", "empty", 5)),
+        [],
+        "Ingrid owns a thread with no turns yet. This is its page.",
     )
     everything = await _outcome(answer(store, "ingrid", "long", 200))
     require(
@@ -70,7 +87,7 @@ async def verify_read_page(answer: Any) -> None:
         await _outcome(answer(store, "ingrid", "long", 3)) == turns[-3:],
         "With no before, a page of 3 is the latest three turns.",
     )
-    for before, expected in [(50, turns[46:49]), (3, turns[:2]), (1, [])]:
+    for before, expected in [(50, turns[46:49]), (3, turns[:2]), (1, []), (0, [])]:
         require(
             await _outcome(answer(store, "ingrid", "long", 3, before)) == expected,
             f'With before={before}, return the latest turns whose "at" is less than {before}.',
@@ -124,6 +141,7 @@ async def verify_one_at_a_time(answer: Any) -> None:
     require(await send("a") == "HTTP 409", "A second call on a busy thread must get a 409.")
     require(await send("a") == "HTTP 409", "A refused call freed a thread that was still busy.")
     require(await send("b") == "b: hello", "One busy thread must not hold up another.")
+    require(await send("a") == "HTTP 409", "The end of one thread's turn freed another thread.")
     release.set()
     require(await slow == "a: slow", "The thread stayed busy after its first turn had ended.")
     require(await send("a") == "a: hello", "The thread stayed busy after its turn had ended.")

@@ -12,7 +12,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
-from course_utils.exercises.exercise import Exercise, require, thread
+from course_utils.exercises.exercise import Exercise, require, require_equal, thread
 
 
 def _desk(state: MessagesState) -> dict[str, Any]:
@@ -128,6 +128,7 @@ def verify_retire(answer: Any) -> None:
         (1, "unlisted", "Hello."),
         (2, "waiting", "Book it."),
         (2, "quiet", "I'm Kofi."),
+        (6, "borderline", "Hello."),
         (9, "returned", "I'm back."),
     ):
         saver.now = datetime(2024, month, 1, tzinfo=UTC)
@@ -152,14 +153,15 @@ def verify_retire(answer: Any) -> None:
     def archive(thread_id: str, messages: list[AnyMessage]) -> None:
         archived[thread_id] = messages
 
-    deleted = answer(graph, ["idle", "returned", "waiting", "quiet"], cutoff, archive)
+    deleted = answer(graph, ["idle", "returned", "waiting", "borderline", "quiet"], cutoff, archive)
     require(exists("waiting"), "You deleted a thread that is waiting at an interrupt.")
     require(
         exists("returned"),
         "You deleted a thread that was used after the cutoff. Go by its latest checkpoint.",
     )
+    require(exists("borderline"), "You deleted a thread that was saved at the cutoff, not before.")
     require(exists("unlisted"), "You deleted a thread that is not in thread_ids.")
-    require(not any(map(exists, held)), "An idle thread is still there. Use delete_thread.")
+    require_equal(list(filter(exists, held)), [], "These idle threads are still in the saver.")
     require(archived == held, "Archive the messages of each deleted thread, and of no other.")
     require(
         isinstance(deleted, list) and sorted(deleted) == sorted(held),

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import InvalidUpdateError
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
@@ -50,7 +51,7 @@ def _saved(graph: Any, config: RunnableConfig | None) -> list[Any]:
 
 def verify_stranded(answer: Any) -> None:
     saver = InMemorySaver()
-    old = _errand_graph(saver, ["seat", "visa", "charge", "pack"])
+    old = _errand_graph(saver, ["cabin", "seat", "visa", "charge", "pack"])
     new = _errand_graph(saver, ["seat", "permit", "pay"])
     threads = {
         "finished": ["pack"],
@@ -58,6 +59,8 @@ def verify_stranded(answer: Any) -> None:
         "paused": ["visa"],
         "failed": ["charge"],
         "both": ["seat", "visa"],
+        "reversed": ["cabin", "seat"],
+        "neither": ["cabin", "visa"],
         "killed": ["visa"],
     }
     for thread_id, wanted in threads.items():
@@ -83,7 +86,7 @@ def verify_stranded(answer: Any) -> None:
         "You missed a thread whose node failed. It has no interrupt, but it is waiting.",
     )
     require(
-        "both" in found,
+        "both" in found and "reversed" in found,
         "You missed a thread that waits for two nodes, of which only one is gone.",
     )
     require(
@@ -91,7 +94,7 @@ def verify_stranded(answer: Any) -> None:
         "You missed a thread that was killed after a node's writes were saved. Its next is "
         "empty, but its tasks still list that node.",
     )
-    require(len(found) == 4, f"List each stranded thread once, and nothing else: {found!r}.")
+    require(len(found) == 6, f"List each stranded thread once, and nothing else: {found!r}.")
 
 
 def migrate_budget(graph: Any, config: RunnableConfig) -> None:
@@ -103,7 +106,11 @@ def migrate_budget(graph: Any, config: RunnableConfig) -> None:
         # update_state would drop the question, and with it a pending goto.
         graph.invoke(Command(update=change), config)
     else:
-        graph.update_state(config, change)
+        try:
+            graph.update_state(config, change)
+        except InvalidUpdateError:
+            # The run ended with several nodes at once, so there is no last node to write as.
+            graph.invoke(Command(update=change), config)
 
 
 class _Budget(TypedDict, total=False):
@@ -143,6 +150,7 @@ def verify_migrate_budget(answer: Any) -> None:
         if kind == "finished":
             require(not snapshot.next, "A finished thread now has a node waiting to run.")
             continue
+        require("approved" not in snapshot.values, "You answered the paused thread's question.")
         require(snapshot.next, "The paused thread lost its pending goto, and looks finished.")
         require(snapshot.interrupts, "The paused thread no longer shows its question.")
         state = graph.invoke(Command(resume=True), config)
@@ -153,6 +161,7 @@ def verify_migrate_budget(answer: Any) -> None:
 
     for kind, values in {
         "already has budget_cents": {"budget": 10, "budget_cents": 1250},
+        "already has budget_cents, of 0": {"budget": 0, "budget_cents": 0},
         "has no budget": {"ask": False},
     }.items():
         graph.invoke(values, thread(kind))

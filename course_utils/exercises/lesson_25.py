@@ -3,33 +3,39 @@
 from contextlib import suppress
 from typing import Any
 
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.store.base import SearchItem
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, require, thread
+from course_utils.exercises.exercise import Exercise, require, require_equal, thread
 
 _TOKEN = "rail-7f3k"
 
 
-def _reply(state: MessagesState) -> dict[str, Any]:
+class _State(MessagesState):
+    note: str
+
+
+def _reply(state: _State) -> dict[str, Any]:
     if state["messages"][-1].text == "Book it.":
         raise ConnectionError(f"The railway refused the token {_TOKEN}.")
     return {"messages": [("ai", "Noted.")]}
 
 
 def _graph() -> Any:
-    builder = StateGraph(MessagesState).add_node("reply", _reply).add_edge(START, "reply")
+    builder = StateGraph(_State).add_node("reply", _reply).add_edge(START, "reply")
     return builder.compile(checkpointer=InMemorySaver(), store=InMemoryStore())
 
 
 def export_user(graph: Any, user_id: str) -> dict[str, Any]:
-    items: list[SearchItem] = []
-    while page := graph.store.search(("users", user_id), offset=len(items)):
-        items += page
+    # One growing page, since on MySQL pages by offset can repeat or miss items.
+    limit = 100
+    while len(found := graph.store.search(("users", user_id), limit=limit)) == limit:
+        limit *= 2
+    # That store would also return user 12's items to user 1.
+    items = [item for item in found if item.namespace[:2] == ("users", user_id)]
     threads = {}
     for item in items:
         if item.namespace == ("users", user_id, "threads"):
@@ -40,16 +46,20 @@ def export_user(graph: Any, user_id: str) -> dict[str, Any]:
 
 def verify_export_user(answer: Any) -> None:
     graph = _graph()
+    texts: dict[str, list[str]] = {f"unused-{n}": [] for n in range(110)}
+    texts |= {"a": ["I live in Bergen.", "Noted."], "b": ["I ski.", "Noted."]}
     items: dict[tuple[tuple[str, ...], str], dict[str, Any]] = {
         (("users", "1"), "profile"): {"home": "Bergen"},
-        **{(("users", "1", "threads"), key): {"title": key} for key in ["a", "b", "unused"]},
-        **{(("users", "1", "transcripts", "a"), f"m{n}"): {"at": n} for n in range(12)},
+        **{(("users", "1", "threads"), key): {"title": key} for key in texts},
+        (("users", "1", "archive", "threads"), "old"): {"title": "old"},
+        **{(("users", "1", "transcripts", "a"), f"m{n}"): {"at": n} for n in range(1000)},
     }
     for (namespace, key), value in items.items():
         graph.store.put(namespace, key, value)
     graph.store.put(("users", "12", "threads"), "c", {"title": "Accra"})
     for thread_id, text in [("a", "I live in Bergen."), ("b", "I ski."), ("c", "I live in Accra.")]:
-        graph.invoke({"messages": [HumanMessage(text)]}, thread(thread_id))
+        blocks = HumanMessage([{"type": "text", "text": text}])
+        graph.invoke({"messages": [blocks if thread_id == "b" else text]}, thread(thread_id))
 
     try:
         export = answer(graph, "1")
@@ -61,17 +71,21 @@ def verify_export_user(answer: Any) -> None:
         'Return a dictionary with the keys "threads" and "items".',
     )
     require("Accra" not in repr(export), "The export for user 1 holds data of user 12.")
-    require(
-        len(export["items"]) >= len(items),
-        f"User 1 has {len(items)} items, some in nested namespaces. A search stops at ten.",
+    require_equal(
+        len(export["items"]),
+        len(items),
+        "This is the number of user 1's items, at any depth, thread records included. "
+        "A search stops at ten, or at the limit that you give it.",
     )
     require(export["items"] == items, '"items" must map each (namespace, key) to its value.')
     require(
-        export["threads"]
-        == {"a": ["I live in Bergen.", "Noted."], "b": ["I ski.", "Noted."], "unused": []},
-        '"threads" must map each key under ("users", user_id, "threads"), and no other, '
-        "to the texts of that thread's messages.",
+        isinstance(export["threads"], dict) and export["threads"].keys() == texts.keys(),
+        f'"threads" must have each of the {len(texts)} keys in ("users", user_id, "threads"), '
+        "and no other.",
     )
+    for thread_id, expected in texts.items():
+        what = f"This is the .text of each message in thread {thread_id!r}."
+        require_equal(export["threads"][thread_id], expected, what)
     require(
         all(graph.store.get(*address) for address in items) and graph.get_state(thread("a")).values,
         "An export must delete nothing.",
@@ -90,12 +104,15 @@ def threads_holding(saver: BaseCheckpointSaver[Any], text: str) -> set[str]:
 def verify_threads_holding(answer: Any) -> None:
     graph = _graph()
     hello = {"messages": [HumanMessage("Hello.")]}
-    graph.invoke(hello, thread("clean"))
-    graph.invoke(hello, {"configurable": {"thread_id": "config", "token": _TOKEN}})
+    graph.invoke({"messages": [f"Is {_TOKEN.upper()} a train?"]}, thread("clean"))
+    graph.invoke(hello, {"configurable": {"thread_id": "config", "token": f"Bearer {_TOKEN}"}})
     for thread_id in ["typed", "removed"]:
         told = {"messages": [HumanMessage(f"My token is {_TOKEN}.", id="told")]}
         # Saved only on exit, the text is in the state and in no pending write.
         graph.invoke(told, thread(thread_id), durability="exit")
+    graph.invoke({**hello, "note": f"Use {_TOKEN}."}, thread("field"), durability="exit")
+    call = AIMessage("", tool_calls=[{"name": "book", "args": {"token": _TOKEN}, "id": "c1"}])
+    graph.invoke({"messages": [call]}, thread("call"), durability="exit")
     graph.update_state(thread("removed"), {"messages": [RemoveMessage(id="told")]})
     with suppress(ConnectionError):
         graph.invoke({"messages": [HumanMessage("Book it.")]}, thread("failed"))
@@ -105,7 +122,9 @@ def verify_threads_holding(answer: Any) -> None:
     leaks = {
         "typed": "a message in its state",
         "removed": "a message that was removed. Old checkpoints still have it",
-        "config": "its config, which is copied into each checkpoint's metadata",
+        "field": "a field of its state other than messages",
+        "call": "the arguments of a tool call, which are not in a message's text",
+        "config": "a longer string in its config, which is copied into each checkpoint's metadata",
         "failed": "an error, which is kept in pending_writes",
     }
     for thread_id, where in leaks.items():
@@ -122,7 +141,8 @@ EXERCISES = {
         export_user,
         hints=(
             'graph.store.search(("users", user_id)) reaches nested namespaces, ten items a time.',
-            'Page with offset. The keys under ("users", user_id, "threads") are the thread ids.',
+            "Raise limit until the search returns fewer items than that. "
+            'The keys under ("users", user_id, "threads") are the thread ids.',
             'Read each thread with graph.get_state(config).values.get("messages", []).',
         ),
     ),

@@ -4,14 +4,13 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.exercises.exercise import Exercise, Mistake, require, thread
+from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from memory_kit.doctor.findings import Finding, Report, Severity
-from memory_kit.fake import FakeChatModel
 
 Start = Callable[[], Callable[[str, str], list[str]]]
 
@@ -72,9 +71,11 @@ def who_dropped(graph: Any, config: RunnableConfig, text: str) -> str | None:
         return None
     # Following parents keeps to the live branch. get_state_history lists every branch.
     while snapshot.parent_config:
+        edited = snapshot.metadata["source"] == "update"
         snapshot = graph.get_state(snapshot.parent_config)
         if holds(snapshot):
-            return str(snapshot.next[0])
+            # An edit by hand is no node's doing, and the snapshot before it may have no next.
+            return "update_state" if edited else str(snapshot.next[0])
     return None
 
 
@@ -101,6 +102,7 @@ def verify_who_dropped(answer: Any) -> None:
         graph.invoke({"messages": [HumanMessage(text) for text in texts]}, where)
 
     send(config, "I live in Bergen.", "I love jazz (shorten).", "Gate 6 (tidy).", "Go")
+    graph.invoke({"messages": [AIMessage("Seat 9 (redact)."), "Go"]}, config)
     send(config, "Gate 6 (redact).", "Go")
     fork = graph.get_state(config).config
     send(fork, "I keep bees (tidy).", "Go")
@@ -111,12 +113,12 @@ def verify_who_dropped(answer: Any) -> None:
         "'Bergen' is still in the head, so nobody dropped it: return None.",
     )
     require(answer(graph, config, "Quito") is None, "'Quito' was never said: return None.")
-    found = answer(graph, config, "jazz")
-    require(
-        found == "shorten",
-        f"The node 'shorten' dropped the message with 'jazz' in it, but you returned {found!r}. "
-        "Return the one name in `next` of the last snapshot that still held the text.",
-    )
+    for text, node, kind in (("jazz", "shorten", "user"), ("Seat 9", "redact", "assistant")):
+        require_equal(
+            answer(graph, config, text),
+            node,
+            f"This is the node that dropped the {kind}'s message with {text!r} among its words.",
+        )
     require(
         answer(graph, config, "Gate 6") == "redact",
         "'Gate 6' was dropped, said again and dropped again. Name the most recent node.",
@@ -142,7 +144,7 @@ def assert_remembers(start: Start) -> None:
 
 def _application(bug: str | None) -> Start:
     """A chat application with a database of its own, and at most one bug."""
-    database, model = InMemorySaver(), FakeChatModel()
+    database = InMemorySaver()
 
     def start() -> Callable[[str, str], list[str]]:
         seen: list[str] = []
@@ -154,7 +156,8 @@ def _application(bug: str | None) -> Start:
             elif bug == "doubles":
                 prompt = prompt[:-1] + prompt
             seen[:] = [message.text for message in prompt]
-            return {"messages": [model.invoke(prompt)]}
+            # A reply that quoted the user, or repeated itself, would look like a second copy.
+            return {"messages": [AIMessage(f"Reply {len(state['messages'])}.")]}
 
         builder = StateGraph(MessagesState).add_node(assistant).add_edge(START, "assistant")
         graph: Any = builder.compile(checkpointer=InMemorySaver() if bug == "restart" else database)

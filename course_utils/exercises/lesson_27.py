@@ -1,11 +1,11 @@
 """Exercises for lesson 27: measuring memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import isclose
 from numbers import Real
 from typing import Any
 
-from course_utils.exercises.exercise import Exercise, require
+from course_utils.exercises.exercise import Exercise, require, require_equal
 
 
 def complete_recall(questions: list[dict[str, Any]], retrieve: Callable[[str], list[str]]) -> float:
@@ -14,8 +14,8 @@ def complete_recall(questions: list[dict[str, Any]], retrieve: Callable[[str], l
 
 
 def verify_complete_recall(answer: Any) -> None:
-    def score(*cases: tuple[str, str]) -> float:
-        """Each case is the evidence and what was retrieved, with a letter for each turn's id."""
+    def score(*cases: tuple[Iterable[str], Iterable[str]]) -> float:
+        """Each case is the evidence and what was retrieved. In a string, each letter is an id."""
         found = {f"Question {n}?": list(case[1]) for n, case in enumerate(cases)}
         questions = [
             {"question": text, "evidence": list(case[0])}
@@ -25,7 +25,7 @@ def verify_complete_recall(answer: Any) -> None:
         require(isinstance(result, Real), "Return a number from 0 to 1.")
         return float(result)
 
-    require(score(("a", "a")) == 1, "One question with its one turn found must score 1.")
+    require_equal(score(("a", "a")), 1.0, "One question with its one turn found must score 1.")
     require(score(("a", "")) == 0, "A question for which nothing was retrieved must score 0.")
     require(
         score(("ab", "cba")) == 1,
@@ -35,6 +35,8 @@ def verify_complete_recall(answer: Any) -> None:
         score(("ab", "ac")) == 0,
         "A question with only part of its evidence must score 0: it needs every turn.",
     )
+    require(score((["t1"], ["t12"])) == 0, "Turn 't12' is not turn 't1'. Compare whole ids.")
+    require(score(("ab", "aa")) == 0, "One turn retrieved twice does not make up for another.")
     mixed = score(("abc", "abc"), ("d", "a"), ("ef", "e"), ("g", ""))
     require(
         isclose(mixed, 0.25),
@@ -63,7 +65,8 @@ def verify_fuse(answer: Any) -> None:
     )
     require(
         fused("ab", "cb")[0] == "b",
-        "An id that is second in two rankings beats one that is first in one. Add its scores up.",
+        "An id that is second in two rankings beats one that is first in one. Add its scores up: "
+        "with k=60, 1/62 + 1/62 is more than 1/61.",
     )
     # With k=1, a scores 1/2 and z scores 2/5. With k=60 the two places that z holds count for more.
     require(
@@ -72,8 +75,12 @@ def verify_fuse(answer: Any) -> None:
     )
     require(
         fused("abz", "cdz", k=2)[0] == "z" and fused("abcz", "defz", "ghiz", k=1)[0] == "z",
-        "The best id of a ranking has rank 1, not 0.",
+        "With k=2, two third places (1/5 + 1/5) beat one first (1/3), and with k=1, three fourth "
+        "places (3/5) beat one first (1/2). The best id of a ranking has rank 1, not 0.",
     )
+    # Rank 61 twice (2/121) just beats rank 1 once (1/61), and with a smaller k it would not.
+    deep = [[*(f"{name}{n}" for n in range(60)), "z"] for name in "ab"]
+    require(answer(deep)[0] == "z", "With no k given, k must be 60.")
 
 
 EXERCISES = {

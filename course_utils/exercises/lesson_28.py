@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately, trim_messages
+from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
+from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.models.embeddings import get_embeddings
-from memory_kit.fake import FakeChatModel
 from memory_kit.recall import ConversationMemory
 
 
@@ -44,6 +45,15 @@ def verify_thread_config(answer: Any) -> None:
     for mark in ["", *":/-_.|, #\n\0", "::"]:
         first, second = (f"a{mark}b", "c"), ("a", f"b{mark}c")
         require(key(*first) != key(*second), f"The pairs {first} and {second} share a thread.")
+    for other in [("Ana", "a"), ("ana", "A"), ("ana ", "a"), ("a", "ana")]:
+        require(key("ana", "a") != key(*other), f"('ana', 'a') and {other} share a thread.")
+    # Another process would salt hash() differently. Shadowing it is quicker than starting one.
+    with patch.dict(getattr(answer, "__globals__", {}), hash=lambda value: hash((value, "salt"))):
+        elsewhere = key("ana", "1")
+    require(
+        key("ana", "1") == elsewhere,
+        "Python's hash() of a string differs in each process, so a restart would lose the thread.",
+    )
     for pair in [("", "1"), ("ana", "")]:
         with suppress(ValueError):
             answer(*pair)
@@ -76,32 +86,46 @@ def verify_fit(answer: Any) -> None:
     chat = [kind(f"Message {n:02}.") for n in range(10) for kind in (HumanMessage, AIMessage)]
     window = answer(chat, count_tokens_approximately(chat[-5:]))
     require(isinstance(window, list), "Return a list of messages.")
-    require(window == chat[-4:], "Keep the latest whole turns that fit: start on a human message.")
+    require(not window or window[0].type == "human", "The window must start on a human message.")
+    require_equal(window, chat[-4:], "This is the window when two whole turns fit.")
 
-    call = AIMessage("", tool_calls=[{"name": "search", "args": {}, "id": "c1"}])
-    result = ToolMessage("Fjord ferries. " * 2000, tool_call_id="c1")
-    turn = [HumanMessage("Which ferry goes to Bergen? " * 15), call, result]
-    for max_tokens in (1200, 250):
+    asked = {"name": "search", "args": {"query": "ferries to Bergen " * 10}, "id": "c1"}
+    page = "Fjord ferries. " + "They sail daily. " * 2000
+    result = ToolMessage(page, tool_call_id="c1")
+    question = HumanMessage("Which ferry goes to Bergen? " * 15)
+    turn = [question, AIMessage("", tool_calls=[asked]), result]
+    untouched = [message.model_copy(deep=True) for message in turn]
+
+    def room_for(characters: int) -> int:
+        cut = ToolMessage(page[:characters], tool_call_id="c1")
+        return count_tokens_approximately([*untouched[:2], cut])
+
+    # 160 leaves room for 100 characters and a note that the rest was cut.
+    for max_tokens in (1200, room_for(160)):
         window = answer([*chat, *turn], max_tokens)
-        require(len(result.text) == 30_000, "You changed the caller's message: shorten a copy.")
+        require(turn == untouched, "You changed the caller's message: shorten a copy.")
         require(
             [message.type for message in window[-3:]] == ["human", "ai", "tool"],
-            "A long tool result cost the whole turn. Cut it until the turn fits.",
+            "A long tool result cost the whole turn. Cut it, down to 100 characters if need be.",
         )
         require(window[-3:-1] == turn[:2], "Never cut the user's words or a tool call.")
         require(window[-1].text.startswith("Fjord"), "Keep the beginning of a long result.")
         require(count_tokens_approximately(window) <= max_tokens, "The window is over max_tokens.")
     require(answer([HumanMessage("x" * 900)], 100) == [], "If the last turn cannot fit, return [].")
+    require(
+        answer(turn, room_for(60)) == [],
+        "If the last turn cannot fit with 100 characters of its result, return [].",
+    )
 
 
 def update_profile(store: Any, user_id: str, changes: dict[str, Any]) -> None:
     """One item for each field, so a new value replaces the old and touches no other."""
     namespace = ("users", digest(user_id), "profile")
     for field, value in changes.items():
-        if value:
-            store.put(namespace, field, {"value": value})
-        elif value is not None:
+        if value in ("", [], {}):  # 0 and False are values, though Python counts them as false
             store.delete(namespace, field)
+        elif value is not None:
+            store.put(namespace, field, {"value": value})
 
 
 def verify_update_profile(answer: Any) -> None:
@@ -121,6 +145,14 @@ def verify_update_profile(answer: Any) -> None:
     require(after({"home_city": "Accra"}) == moved, "A new value must replace only its own field.")
     require(after({"allergies": None}) == moved, "None means no news: leave that field alone.")
     require(after({"allergies": [], "home_city": ""}) == {}, "An empty value deletes its field.")
+    falsy = {"children": 0, "smoker": False}
+    require_equal(after(falsy), falsy, "0 and False are values. This is the profile after them.")
+    after({"allergies": ["soy"]})
+    require_equal(
+        after({"allergies": ["nuts"]}).get("allergies"),
+        ["nuts"],
+        "A list replaces the old one too. These are the allergies after ['soy'] and then ['nuts'].",
+    )
 
 
 def forget_user(saver: Any, store: Any, memory: Any, user_id: str) -> None:
@@ -135,32 +167,50 @@ def forget_user(saver: Any, store: Any, memory: Any, user_id: str) -> None:
     memory.forget(user_id)
 
 
-def verify_forget_user(answer: Any) -> None:
-    graph, store = chat_graph(FakeChatModel()), InMemoryStore()
+def _two_users(threads: int, bookings: int) -> tuple[Any, InMemoryStore, ConversationMemory]:
+    """Ana has that many threads and bookings, and Ben has one of each."""
+    saver, store = InMemorySaver(), InMemoryStore()
     memory = ConversationMemory(store, get_embeddings("lexical"))
-    for user_id, threads in [("ana", 11), ("ben", 1)]:
+    for user_id, chats, stays in [("ana", threads, bookings), ("ben", 1, 1)]:
         memory.add(user_id, [HumanMessage("I ski.")], datetime(2026, 1, 1, tzinfo=UTC))
-        for n in range(threads):
-            say(graph, "I ski.", thread(f"{user_id}{n}"))
+        for n in range(chats):
+            config: Any = {"configurable": {"thread_id": f"{user_id}{n}", "checkpoint_ns": ""}}
+            saver.put(config, empty_checkpoint(), {}, {})
             store.put(("users", digest(user_id), "threads"), f"{user_id}{n}", {})
+        for n in range(stays):
             store.put(("users", digest(user_id), "bookings"), str(n), {"city": "Bergen"})
+    return saver, store, memory
 
-    down = Mock(wraps=graph.checkpointer)
-    down.delete_thread.side_effect = ConnectionError
-    with suppress(ConnectionError):
-        answer(down, store, memory, "ana")
-    require(
-        len(store.search(("users", digest("ana"), "threads"), limit=20)) == 11,
-        "The saver failed, and a thread's record was already gone. Delete the thread first.",
-    )
-    answer(graph.checkpointer, store, memory, "ana")
-    left = {saved.config["configurable"]["thread_id"] for saved in graph.checkpointer.list(None)}
-    require(left <= {"ben0"}, "Some of the user's threads remain. A search stops at ten.")
-    require(not store.search(("users", digest("ana"))), "Some of the user's items remain.")
+
+def verify_forget_user(answer: Any) -> None:
+    saver, store, memory = _two_users(threads=120, bookings=1010)
+    answer(saver, store, memory, "ana")
+    left = {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}
+    limit = "A search stops at ten, or at the limit that you give it."
+    require(left <= {"ben0"}, f"Of the user's 120 threads, {len(left - {'ben0'})} remain. {limit}")
+    items = store.search(("users", digest("ana")), limit=2000)
+    require(not items, f"Of the user's 1130 items, at any depth, {len(items)} remain. {limit}")
     require(not memory.recall("ana", "ski", 100), "Recall still finds the user's turns.")
     require(
         left and len(store.search(("users",))) == 2 and memory.recall("ben", "ski", 100),
         "You erased something of another user's.",
+    )
+
+    saver, store, memory = _two_users(threads=2, bookings=1)
+    saver_down, memory_down = Mock(wraps=saver), Mock(wraps=memory)
+    saver_down.delete_thread.side_effect = memory_down.forget.side_effect = ConnectionError
+    with suppress(ConnectionError):
+        answer(saver_down, store, Mock(spec=memory), "ana")
+    require(
+        len(store.search(("users", digest("ana"), "threads"))) == 2,
+        "The saver failed, and a thread's record was already gone. Delete the thread first.",
+    )
+    with suppress(ConnectionError):
+        answer(saver, store, memory_down, "ana")
+    answer(saver, store, memory, "ana")
+    require(
+        not memory.recall("ana", "ski", 100),
+        "A run failed at memory.forget, and the next run left the user's turns in recall.",
     )
 
 
@@ -187,7 +237,7 @@ EXERCISES = {
         update_profile,
         hints=(
             "A put under an existing key replaces its value.",
-            'None, "" and [] are all false, so test for None with "is".',
+            'None, "", [], 0 and False are all false, so "if value" cannot tell them apart.',
         ),
     ),
     "28.4": Exercise(
