@@ -9,6 +9,8 @@ from nbformat.v4 import new_code_cell
 from course_utils.paths import lesson_paths
 from tests.lessons import run_lesson
 
+pytestmark = pytest.mark.slow
+
 REQUESTS = {
     "Remember that my seat is 14A.": "my seat is 14A.",
     "Please remember that I'm allergic to shellfish": "I'm allergic to shellfish",
