@@ -70,7 +70,7 @@ def _disorder(follower: Follower) -> Iterator[Cause]:
     elif times[here] and not latest[here].failed:
         yield Cause("This cell ran twice, and its second run found what the first had left.")
     elif twice := [cell for cell in earlier if times[cell] > 1]:
-        which = _named(twice[0]) + f" and {len(twice) - 1} more" * (len(twice) > 1)
+        which = _named(twice[-1]) + f" and {len(twice) - 1} before it" * (len(twice) > 1)
         yield Cause(f"An earlier cell ran twice, and so did its work twice: {which}.")
     elif failed := [cell for cell in earlier if latest[cell].failed]:
         yield Cause(
