@@ -1,36 +1,23 @@
-"""Replying in words, from what the prompt says."""
+"""Replying in words: from facts where they are certain, and otherwise by quoting."""
 
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from memory_kit.fake import language, wording
-from memory_kit.fake.facts import (
-    USER,
-    Fact,
-    Knowledge,
-    Note,
-    Turn,
-    listed,
-    phrases,
-    quotable,
-    sentence,
-    who,
-    whose,
-)
+from memory_kit.fake.facts import Fact, Knowledge, Note, Turn, listed, phrases, sentence
 from memory_kit.fake.reading import read
-from memory_kit.fake.skimming import skim
-from memory_kit.fake.text import Clause, clauses_of, is_chinese, keywords, rx, spellings
+from memory_kit.fake.statements import is_name
+from memory_kit.fake.text import Clause, clauses_of, is_chinese, keywords, rx
 
 # Of a very long message only the last clauses get a reply, though all of it is read.
 MOST_CLAUSES = 20
+MOST_QUOTATIONS = 3
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     text: str
-    known: bool = True
+    sure: bool = True  # no tool is needed to improve on it
 
 
 class Conversation:
@@ -58,51 +45,52 @@ class Conversation:
 
     @cached_property
     def news(self) -> list[Fact]:
-        """The facts that the latest message gives."""
-        if not any(clause.kind in ("statement", "request") for clause in self.clauses):
+        """The facts that the latest message gives, and leaves in no doubt."""
+        if all(clause.kind in ("question", "small talk") for clause in self.clauses):
             return []
-        # A correction or a pronoun may reach back to earlier turns. Other statements stand alone.
-        leans = rx(language.CORRECTING).search(self.text) or rx(language.PRONOUN).match(self.text)
-        if len(self.clauses) == MOST_CLAUSES or leans:
-            return [fact for fact in self.knowledge.stated if fact.turn == self.latest]
-        return read([self.turns[self.latest]]).stated
-
-    def narrowed(self, question: str, slots: list[str]) -> "Conversation":
-        """The conversation without what cannot bear on the question."""
-        if rx(language.UNSKIMMABLE).search(question):
-            return self
-        narrow = copy(self)
-        narrow.knowledge = skim(self.turns, keywords(question), slots)
-        return narrow
+        recent = self.turns[max(self.latest - 2, 0) : self.latest + 1]
+        told = read(recent if rx(language.LEANING).match(self.text) else recent[-1:])
+        last = max((note.turn for note in told.notes), default=0)
+        return [f for f in told.facts if f.source.turn == last and not f.doubt][-MOST_CLAUSES:]
 
     def join(self, parts: Sequence[str]) -> str:
         return ("" if self.chinese else " ").join(dict.fromkeys(parts))
 
 
-def reply(chat: Conversation) -> str:
-    """Acknowledge what the latest message tells, and answer what it asks."""
-    parts = acknowledgement(chat)
+def reply(chat: Conversation, saved: bool = False) -> str:
+    """Acknowledge what the latest message tells, answer what it asks and refuse what it orders."""
+    zh, kinds = chat.chinese, {clause.kind for clause in chat.clauses}
+    parts = acknowledgement(chat, saved) if saved or not _only_orders(chat) else []
     parts += [answer(c, chat).text for c in chat.clauses if c.kind == "question"]
-    if parts:
-        return chat.join(parts)
-    kinds = {clause.kind for clause in chat.clauses}
-    if "request" in kinds and not any(rx("i |我").match(c.plain) for c in chat.clauses):
-        return wording.LIMITS[chat.chinese]
-    if kinds - {"small talk"}:
-        return wording.GOT_IT[chat.chinese]
-    for pattern, response in wording.PLEASANTRIES.items():
-        if rx(pattern).search(chat.text):
-            return response[chat.chinese]
-    return wording.OKAY[chat.chinese]
+    # What opens a sentence with no subject may be an order, which "Got it" would accept.
+    bare = [c for c in chat.clauses if c.kind == "statement" and c.opens and not chat.news]
+    ordered = "request" in kinds or any(not rx(language.DECLARATIVE).match(c.plain) for c in bare)
+    if ordered and not saved and ("request" in kinds or not parts):
+        parts.append(wording.CANNOT[zh])
+    if parts or "statement" in kinds:
+        return chat.join(parts) or wording.GOT_IT[zh]
+    found = (
+        said for pattern, said in wording.PLEASANTRIES.items() if rx(pattern).search(chat.text)
+    )
+    return next(found, wording.OKAY)[zh]
 
 
-def acknowledgement(chat: Conversation) -> list[str]:
-    names = [f for f in chat.news if (f.subject, f.slot, f.negated) == (USER, "name", False)]
-    parts = [wording.MEET[chat.chinese].format(name.value) for name in names[-1:]]
-    rest = [fact for fact in chat.news[-MOST_CLAUSES:] if fact not in names[-MOST_CLAUSES:]]
-    if said := phrases(rest, chat.chinese):
-        text = "，".join(said) if chat.chinese else listed(said, False)
-        parts.append(wording.NOTED[chat.chinese].format(text))
+def _only_orders(chat: Conversation) -> bool:
+    return not any(clause.kind == "statement" for clause in chat.clauses)
+
+
+def acknowledgement(chat: Conversation, saved: bool) -> list[str]:
+    """The news, repeated. Asked to remember it, the fake says "Noted" only if a tool `saved` it."""
+    zh = chat.chinese
+    parts = [wording.MEET[zh].format(fact.value) for fact in chat.news if fact.slot == "name"]
+    said = phrases([fact for fact in chat.news if fact.slot != "name"], zh)
+    asked = [c.text for c in chat.clauses if rx(language.REMEMBER).search(c.raw)]
+    heard = asked and not saved
+    if heard and not chat.news:
+        said = [f'"{c.text}"' for c in chat.clauses if c.kind == "statement"]
+    if said:
+        text = "，".join(said) if zh else listed(said, False)
+        parts.append((wording.HEARD if heard else wording.NOTED)[zh].format(text))
     return parts
 
 
@@ -114,162 +102,139 @@ def answer(question: Clause, chat: Conversation) -> Answer:
     if rx(language.EARLIER_MESSAGE).search(text):
         earlier = [turn.text for turn in chat.turns[: chat.latest] if turn.role == "user"]
         if not earlier:
-            return Answer(wording.NO_ANSWER[zh], known=False)
+            return Answer(wording.NO_ANSWER[zh], sure=False)
         said = earlier[0 if rx("first|第一").search(text) else -1]
         return Answer(wording.YOU_SAID[zh].format(said[:300].rstrip(".。")))
-    if bare := rx(language.BARE_TOPIC).match(text):
-        full = f"我的{bare[1]}是什么" if zh else f"what is my {bare[1]}"
-        found = answer(question._replace(plain=full), chat)
-        if found.known or bare[1] in language.SLOT_NAMES or text.lower().startswith("my "):
-            return found
-    slots = _slots_asked(text)
-    chat = chat.narrowed(text, slots)
-    subject = subject_of(text, chat.knowledge)
-    from_facts = None if subject is None else _from_facts(text, subject, slots, chat)
-    if from_facts and from_facts.known:
-        return from_facts
-    creative = not from_facts and rx(language.CREATIVE).search(text)
-    if note := _best_note(text, chat, strict=bool(creative or from_facts)):
-        return Answer(_quote(note, zh))
+    if rx(language.EVERYTHING).search(text):
+        notes = [n for n in _about_the_user(chat) if n.unread][-5:]
+        found = _state(chat.knowledge.facts, notes, chat)
+        return Answer(found or wording.STRANGER[zh], sure=bool(found))
+    if (bare := rx(language.BARE_TOPIC).match(text)) and keywords(text):
+        text = f"我的{bare[1]}是什么" if zh else f"what is my {bare[1]}"
+    personal = rx(language.PERSONAL).search(text)
+    slots = [slot for slot, asks in language.ASKS.items() if rx(asks).search(text)]
+    rest = rx("|".join(language.ASKS[slot] for slot in slots) or "$^").sub(" ", text)
+    details = keywords(rest) - keywords(language.FILLER)
+    if personal and (found := _from_facts(text, slots, rest, details, chat)):
+        return Answer(found)
+    creative = rx(language.CREATIVE).search(text) and {*slots} <= {"destination"}
+    notes, whole = _best_notes(text, slots, details, chat)
+    if notes and (whole or not creative):
+        return Answer(_state([], notes, chat), sure=whole)
     if creative:
-        return Answer(wording.LIMITS[zh], known=False)
-    if not from_facts and (owned := rx(language.OWNED).search(text)):
-        topic = f"你的{owned[2]}" if owned[2] else f"your {owned[1]}"
-        return Answer(wording.UNKNOWN[zh].format(topic), known=False)
-    return from_facts or Answer(wording.NO_ANSWER[zh], known=False)
-
-
-def subject_of(question: str, knowledge: Knowledge) -> str | None:
-    """Whom the question is about."""
-    relation = rx(
-        rf"\bmy ((?:\w+ )??(?:{language.RELATIONS}))\b"
-        r"|\bmy (\w+)(?='s | called| (?:live|work|like|from|allergic)\b)"
-        rf"|我的?({language.RELATIONS_ZH})"
-    ).search(question)
-    if relation:
-        asked = "my " + (relation[1] or relation[2] or relation[3]).lower()
-        alike = language.SAME_RELATION.get(asked, "").split()
-        return next((f.subject for f in knowledge.facts if f.subject[3:] in alike), asked)
-    lower = question.lower()
-    if rx(language.PERSONAL).search(question):
-        return USER
-    words = set(rx(r"\w+").findall(lower))
-    for fact in reversed(knowledge.facts):
-        for name in (fact.subject.lower(), fact.value.lower() * (fact.slot == "name")):
-            if name in words or ((" " in name or is_chinese(name)) and name in lower):
-                return fact.subject
-    if words & {"he", "she", "his", "her"} or rx("[他她]").search(question):
-        return next((f.subject for f in reversed(knowledge.stated) if f.subject), None)
-    return USER if rx("what do you (?:know|remember)$").match(question) else None
-
-
-def _slots_asked(question: str) -> list[str]:
-    slots = [
-        slot
-        for names, pattern in language.SLOT_QUESTIONS
-        if rx(pattern).search(question)
-        for slot in names.split()
+        return Answer(wording.LIMITS[zh], sure=False)
+    # Words alone cannot tell that "I drive a Skoda" bears on "What car do I have?".
+    unread = [
+        n for n in _about_the_user(chat) if n.unread and not rx(language.SOMEONE_ELSE).match(n.text)
     ]
-    # "What's my name and city?" names its slots outright.
-    if owned := rx(language.OWNED).search(question):
-        named = rx(language.LIST_BREAK).split(owned[1] or owned[2])
-        slots += [language.SLOT_NAMES[name] for name in named if name in language.SLOT_NAMES]
-    if slots and rx(language.YES_OR_NO).match(question):
-        slots += [language.OPPOSITES[slot] for slot in slots if slot in language.OPPOSITES]
-    return slots
+    if unread and personal and {*slots} <= {"job", "origin", "diet", "avoid", "like", "employer"}:
+        return Answer(chat.join([wording.UNSURE[zh], _state([], unread[-2:], chat)]), sure=False)
+    if slots and personal and not details:
+        return Answer(wording.UNKNOWN[zh].format(wording.TOPICS[slots[0]][zh]), sure=False)
+    if owned := rx(language.OWNED).search(question.plain):
+        topic = f"你的{owned[2]}" if owned[2] else f"your {owned[1]}"
+        return Answer(wording.UNKNOWN[zh].format(topic), sure=False)
+    return Answer(wording.NO_ANSWER[zh], sure=False)
 
 
-def _from_facts(question: str, subject: str, slots: list[str], chat: Conversation) -> Answer | None:
-    """The answer if the question is about a slot, known or not."""
-    zh, knowledge = chat.chinese, chat.knowledge
-    facts = knowledge.about(subject)
-    if subject == USER and not knowledge.about(USER, "name"):
-        # Memories may call the user by name. Repeating them under that name claims nothing.
-        stored = [f for f in knowledge.facts if f.role in ("system", "memory")]
-        people = {f.subject for f in stored if f.named}
-        facts += [f for f in stored if f.subject in people] if len(people) == 1 else []
-    others = [fact for fact in facts if fact.slot not in wording.TOPICS]
-    asked = keywords(question + " favourite" * ("like" in slots)) if others else set()
-    matches = [(len(words), f) for f in others if (words := keywords(f.slot)) and words <= asked]
-    best = max((size for size, _ in matches), default=0)
-    found = [fact for size, fact in matches if size == best]
-    if not found and not slots and rx(language.EVERYTHING).search(question):
-        return _everything(subject, facts, chat)
-    if not found and not slots:
-        return None
-    if not (found and "like" in slots):
-        found += [fact for fact in facts if fact.slot in slots]
-    if not found:
-        topic = wording.TOPICS[slots[0]][zh].format(whose(subject, zh))
-        if subject == USER and not zh:
-            topic = wording.UNKNOWN_TO_USER.get(slots[0], topic)
-        return Answer(wording.UNKNOWN[zh].format(topic), False)
-    if slots[:1] == ["avoid"]:
-        return Answer(_state(found, chat))
+def _about_the_user(chat: Conversation) -> list[Note]:
+    return [
+        note
+        for note in chat.knowledge.notes
+        if note.role in ("memory", "summary")
+        or (note.role != "assistant" and rx(language.PERSONAL).match(note.unread))
+        if not rx(f"{language.SUPPOSING}|{language.REQUEST}").match(note.unread)
+    ]
+
+
+def _from_facts(
+    question: str, slots: list[str], rest: str, details: set[str], chat: Conversation
+) -> str:
+    """The answer, if the question asks for slots and nothing else. `rest` is its other words."""
+    zh, (facts, stated, notes) = chat.chinese, chat.knowledge
+    found = [f for f in facts if f.slot in slots]
+    related = " ".join(language.RELATED.get(slot, "") for slot in slots).split()
+    found = found or [fact for fact in facts if fact.slot in related]
+    if found and rx(language.OBLIQUE).search(rest.replace("not", "") if "avoid" in slots else rest):
+        return ""
+    others = [(f, keywords(f.slot)) for f in facts if f.slot not in language.ASKS]
+    owned = [fact for fact, words in others if words and words == details]
+    if owned or not found:
+        return _state(found + owned, [], chat)
     if rx(language.YES_OR_NO).match(question):
-        return _yes_or_no(question, found, slots, chat)
-    return Answer(_state([f for f in found if not f.negated] or found, chat))
+        for fact in reversed([f for f in stated if f.slot in slots]):
+            if keywords(fact.value) == (details or keywords(question)):
+                same = [f for f in found if f.value == fact.value] or found
+                if not any(f.doubt for f in same) and (same != found or len(found) == 1):
+                    agrees = same[0].value == fact.value and not same[0].negated
+                    return (wording.YES if agrees else wording.NO)[zh].format(phrases(same, zh)[0])
+        details = details or keywords(question) & keywords(language.DIETS)
+    if details and not (found := [f for f in found if details < keywords(f.value)]):
+        return ""
+    # A list may have more items, in sentences that no pattern could read.
+    cues = [language.CUES_FOR[slot] for slot in slots if slot in {*language.MANY, "avoid"}]
+    more = [n for n in notes if cues and n.role == "user" and rx("|".join(cues)).search(n.unread)]
+    more = [note for note in more if not rx(language.NO_NEWS).match(note.unread)]
+    return _state([f for f in found if not f.negated] or found, more[-MOST_QUOTATIONS:], chat)
 
 
-def _yes_or_no(question: str, found: list[Fact], slots: list[str], chat: Conversation) -> Answer:
-    asked, zh = keywords(question), chat.chinese
-    for fact in found:
-        if keywords(fact.value) & asked or (zh and fact.value in question):
-            opposite = slots and fact.slot == language.OPPOSITES.get(slots[0])
-            form = wording.NO if fact.negated or opposite else wording.YES
-            return Answer(form[zh].format(phrases([fact], zh)[0]))
-    if found[0].slot in language.MANY or found[0].negated:
-        return Answer(chat.join([wording.NOT_THAT_I_KNOW[zh], _state(found, chat)]))
-    return Answer(wording.NO[zh].format(phrases(found, zh)[0]))
+def _state(facts: list[Fact], notes: list[Note], chat: Conversation) -> str:
+    """The certain facts in the fake's words, then the doubtful ones and the notes in quotes."""
+    zh = chat.chinese
+    said = [sentence(phrase, zh) for phrase in phrases([f for f in facts if not f.doubt], zh)]
+    notes = [note for fact in facts if fact.doubt for note in (fact.source, fact.doubt)] + notes
+    for note in notes:
+        if not any(other.text.startswith(f"{note.text}. ") for other in notes[-MOST_CLAUSES:]):
+            form = wording.YOU_SAID if note.role == "user" else wording.I_READ
+            said.append(form[zh].format(note.text))
+    return chat.join(said)
 
 
-def _everything(subject: str, facts: list[Fact], chat: Conversation) -> Answer:
-    notes = []
-    if subject == USER:
-        facts = facts + [f for f in chat.knowledge.facts if f.subject.startswith("my ")]
-        notes = [
-            _quote(note, chat.chinese)
-            for note in chat.knowledge.notes
-            if note.role in ("memory", "summary")
-            or (note.role != "assistant" and rx(language.PERSONAL).match(note.text))
-        ]
-    if not facts and not notes:
-        return Answer(wording.STRANGER[chat.chinese].format(who(subject, chat.chinese)), False)
-    return Answer(chat.join([_state(facts, chat), *notes[-5:]]).strip())
-
-
-def _state(facts: list[Fact], chat: Conversation) -> str:
-    return chat.join([sentence(phrase, chat.chinese) for phrase in phrases(facts, chat.chinese)])
-
-
-def _best_note(question: str, chat: Conversation, strict: bool) -> Note | None:
-    """The latest of the statements that share most words with the question, if any share enough."""
-    asked = keywords(question)
-    # "The weather in Osaka" is not answered by a sentence about Kyoto.
-    names = keywords(" ".join(rx(r"(?<= )(?-i:[A-Z])\w+").findall(question)))
+def _best_notes(
+    question: str, slots: list[str], details: set[str], chat: Conversation
+) -> tuple[list[Note], bool]:
+    """The sentences that share most with the question, and whether they cover all of it."""
+    asked = details if slots else keywords(question) - keywords(language.FILLER)
     personal = rx(language.PERSONAL).search(question)
-    needed = len(asked) if strict else len(asked) / (3 if personal or chat.chinese else 2)
-    about_user = strict and personal and not rx(language.SOMEONE_ELSE).search(question)
-    supposing = rx(r"\b(?:if|wish)\b|如果").search(question)
-    spelt = [spellings(word) for word in asked]
-    best, most = None, max(needed, 1)
-    for passage in reversed(chat.knowledge.unread):
-        lower = passage.text.lower()
-        if sum([any(map(lower.__contains__, forms)) for forms in spelt]) < most:
+    # "The weather in Osaka" is not answered by a sentence about Kyoto, nor "my son" by one on me.
+    others = rx(language.RELATIVE).findall(question)
+    names = rx(r"(?<= )(?-i:[A-Z])\w+").findall(question) * (not personal or "can I" in question)
+    needed = keywords(" ".join(others + names))
+    own_name = "name" in slots and (not details or rx(language.YES_OR_NO).match(question))
+    cues = [language.CUES_FOR[slot] for slot in slots if slot != "name" or own_name]
+    least = max(len(asked) / (3 if personal or chat.chinese else 2), 1)
+    best: list[Note] = []
+    most = 0.0
+    for note in chat.knowledge.notes:
+        if note.turn == chat.latest and note.text.endswith(question):
             continue
-        for note in reversed(quotable(passage)):
-            if rx(language.SUPPOSING).match(note.text) and not supposing:
-                continue
-            # What the user said of someone else does not answer for the user.
-            if about_user and rx(language.SOMEONE_ELSE).search(note.text):
-                continue
-            words = keywords(note.text) | {w for w in asked if not w.isascii() and w in note.text}
-            if "go" in asked and rx(language.GOING).search(note.text):
-                words.add("go")
-            if len(asked & words) >= most and names <= words:
-                best, most = note, len(asked & words) + 1
-    return best
+        words = keywords(note.text) | {
+            w for w in asked | needed if not w.isascii() and w in note.text
+        }
+        cued = (
+            note.role not in ("assistant", "tool")
+            and (personal or needed)
+            and (
+                any(rx(cue).search(note.text) for cue in cues)
+                or (own_name and _may_introduce(note))
+            )
+        )
+        shared = len(asked & words)
+        score = shared + 0.5 * bool(cued)
+        if score < most or not (cued or shared >= least) or not needed <= words:
+            continue
+        if rx(language.SUPPOSING).match(note.text) and not rx(r"\bif\b|wish|如果").search(question):
+            continue
+        other = note.role == "user" or rx(language.RELATIVE).search(note.text)
+        if other and not (shared or needed) and rx(language.SOMEONE_ELSE).match(note.text):
+            continue
+        replaces = score > most or shared < len(asked) or rx(language.CORRECTING).search(note.text)
+        best, most = [note] if replaces else [*best[1 - MOST_QUOTATIONS :], note], score
+    return best, bool(best) and most >= len(asked) + 0.5 * bool(cues)
 
 
-def _quote(note: Note, chinese: bool) -> str:
-    return (wording.YOU_SAID if note.role == "user" else wording.I_READ)[chinese].format(note.text)
+def _may_introduce(note: Note) -> bool:
+    ruled_out = not is_name(note.text) and not rx(language.GREETING).match(note.text)
+    return rx(language.MAY_BE_A_NAME).search(note.text) is not None and not (
+        ruled_out and note.text.count(" ") == 1
+    )

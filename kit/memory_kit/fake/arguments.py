@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from memory_kit.fake import language
-from memory_kit.fake.answering import Conversation, reply, subject_of
-from memory_kit.fake.facts import USER, phrases, sentence
+from memory_kit.fake.answering import Conversation, reply
+from memory_kit.fake.facts import Turn, as_memory
 from memory_kit.fake.reading import leaves, parse_data
-from memory_kit.fake.statements import facts_in, owner_named, slot_named
+from memory_kit.fake.statements import facts_in, slot_named
 from memory_kit.fake.text import clauses_of, is_chinese, keywords, rx, spaced
 
 Schema = dict[str, Any]
 LONGEST_REQUEST = 1000
 DEEPEST_SCHEMA = 6
-NOBODY = "my -"  # a subject with no facts
 
 
 class Value(NamedTuple):
@@ -32,7 +31,6 @@ class Wanted(NamedTuple):
     label: str
     kind: str
     spec: Schema
-    subject: str
     many: bool
     needed: bool
 
@@ -69,10 +67,20 @@ def values_in(request: str, tool_words: set[str]) -> list[Value]:
 def _unclaimed(request: str) -> str:
     """The request without tastes, denials and relatives' facts, which fill only their own field."""
     for clause in clauses_of(request):
-        facts = facts_in(clause.plain, "user", USER) if clause.kind == "statement" else []
-        if any(f.slot in language.MANY or f.negated or f.subject.startswith("my ") for f in facts):
+        facts = facts_in(clause.plain, "user", implied=True) if clause.kind == "statement" else []
+        other = clause.kind == "statement" and rx(language.SOMEONE_ELSE).match(clause.plain)
+        if other or any(fact.slot in language.MANY or fact.negated for fact in facts):
             request = request.replace(clause.raw, "", 1)
     return request
+
+
+def as_the_user(chat: Conversation) -> Conversation:
+    """For extraction: "Omar is 52" as if the user had said it of themself."""
+    people = rx(language.THIRD_PERSON).findall(chat.text)
+    if len(people) != 1 or chat.news:
+        return chat
+    told = chat.text.partition(people[0])[2]
+    return Conversation([Turn("user", f"My name is {people[0]}. The user{told}")])
 
 
 @dataclass
@@ -84,6 +92,7 @@ class Filler:
     tool_words: set[str]
     about_user: bool = False  # facts come before the request's own values
     forced: bool = False  # there is no way to ask, so an empty list or None will do
+    acts: bool = False  # the tool changes something, so the user's home is no safe default
     given: dict[str, str] = field(default_factory=dict)  # answers to the fake's own questions
     missing: list[str] = field(default_factory=list)
 
@@ -92,7 +101,7 @@ class Filler:
         self.found = values_in(_unclaimed(self.request), self.tool_words)
         self.values = list(self.found)  # those not yet used
 
-    def fill(self, schema: Schema, subject: str = USER, depth: int = 0) -> dict[str, Any]:
+    def fill(self, schema: Schema, depth: int = 0) -> dict[str, Any]:
         """The arguments found. Required ones that were not are added to `missing`."""
         fields = {name: _plain(spec) for name, spec in schema.get("properties", {}).items()}
         required = schema.get("required", [])
@@ -107,7 +116,7 @@ class Filler:
                     many = spec.get("type") == "array"
                     item = _plain(spec.get("items", {})) if many else spec
                     kind = kind_of(name, item)
-                    wanted = Wanted(spaced(name), kind, item, subject, many, name in required)
+                    wanted = Wanted(spaced(name), kind, item, many, name in required)
                     if (value := self._value(wanted, guess, depth)) is not None:
                         found[name] = value
         for name in (name for name in required if name not in found):
@@ -124,41 +133,37 @@ class Filler:
 
     def _nested(self, arg: Wanted, depth: int) -> Any:
         before = len(self.missing)
-        found = self.fill(arg.spec, owner_named(arg.label, arg.subject), depth + 1)
+        found = self.fill(arg.spec, depth + 1)
         if arg.needed or (found and len(self.missing) == before):
             return found
         del self.missing[before:]
         return None
 
     def _objects(self, item: Schema, depth: int) -> list[dict[str, Any]]:
-        """A list's objects: one for each person described, else for each part of the request."""
-        people = dict.fromkeys(f.subject for f in self.chat.knowledge.facts)
-        slots = {slot_named(name) for name in item["properties"]}
-        told = {fact.slot for fact in self.chat.knowledge.facts} - {"name"}
-        personal = "name" in slots and slots & told
-        parts = [("", person) for person in people] if personal else []
-        parts = parts or [(part, NOBODY) for part in rx(language.ITEM_BREAK).split(self.request)]
+        """A list's objects: one for each part of the request, or for each person in it."""
+        people = rx(language.THIRD_PERSON).search(self.request) is not None
         objects = []
-        for part, subject in parts:
-            filler = Filler(self.chat, part, self.tool_words, bool(personal), self.forced)
-            found = filler.fill(item, subject, max(depth + 1, DEEPEST_SCHEMA - 1))
+        for part in rx(r"\. " if people else language.ITEM_BREAK).split(self.request):
+            chat = as_the_user(Conversation([Turn("user", part)]))
+            filler = Filler(chat, part, self.tool_words, people, self.forced)
+            found = filler.fill(item, max(depth + 1, DEEPEST_SCHEMA - 1))
             if any(found.values()) and not filler.missing:
                 objects.append(found)
         return objects
 
     def _value(self, arg: Wanted, guess: bool, depth: int) -> Any:
-        label, kind, spec, subject, many, needed = arg
+        label, kind, spec, many, needed = arg
         if "properties" in spec:
-            if not guess or depth >= DEEPEST_SCHEMA:
+            if not guess or depth >= DEEPEST_SCHEMA or rx(language.RELATIVE).match(label):
                 return None
             return (self._objects(spec, depth) or None) if many else self._nested(arg, depth)
         several = slot_named(label) in language.MANY
-        denied = {f.slot for f in self.chat.news if f.negated and f.subject == subject}
+        denied = {f.slot for f in self.chat.news if f.negated}
         if label in self.given:
             texts = _given(self.given[label], kind, spec)
         elif self.about_user and several and slot_named(label) in denied:
             # Left out, the field would keep its old value.
-            if not (texts := self._from_facts(label, subject)) and not self.forced:
+            if not (texts := self._from_facts(label)) and not self.forced:
                 return [] if many else "" if kind == "other" and not needed else None
         elif guess:
             texts = self._guessed(arg) or _grade(self.request, spec.get("enum", []) * needed)
@@ -172,9 +177,9 @@ class Filler:
 
     def _stated(self, arg: Wanted) -> list[str]:
         """Values that the prompt ties to this argument."""
-        label, kind, spec, subject, many, needed = arg
+        label, kind, spec, many, needed = arg
         told = self.about_user or (self.forced and kind == "number")
-        if found := (told and self._from_facts(label, subject)) or self._from_results(label):
+        if found := (told and self._from_facts(label)) or self._from_results(label):
             return found
         if kind == "enum":
             return _options(self.request, spec, self.tool_words)
@@ -187,9 +192,9 @@ class Filler:
             return self._take(kind, lambda v: after.match(v.after) or before.search(v.before))
         if kind in ("date", "time", "email", "code", "path"):
             return self._take(kind, many=many)
-        if kind in ("source", "target") or (kind == "place" and not self.about_user):
+        if kind in ("source", "target", "place") and not self.about_user:
             place = kind == "place" or slot_named(label) in ("origin", "destination")
-            fits = self._is_place if place and (self.about_user or not needed) else bool
+            fits = self._is_place if place and not needed else bool
             kinds, cue = "name" if place else "name email path", rx(language.CUES[kind])
             return self._take(kinds, lambda v: cue.search(v.before) and fits(v), many)
         if kind == "other" and not self.about_user:
@@ -203,7 +208,7 @@ class Filler:
 
     def _guessed(self, arg: Wanted) -> list[str]:
         """Values that fit by position, else facts from earlier in the prompt."""
-        chat, (label, kind, _, subject, many, needed) = self.chat, arg
+        chat, (label, kind, _, many, needed) = self.chat, arg
         if kind == "query":
             return [rx(language.SEARCH_OPENER).sub("", self.request).strip(" .?。？")]
         if kind in ("slot", "value") and self.about_user:
@@ -222,27 +227,26 @@ class Filler:
             kinds = language.FILLED_BY.get(kind, "")
             found = self._take(kinds, lambda v: fits(v) and _may_be(label, v), many)
         left = [w for w in self.request.strip(".?!").split() if keywords(w) - self.tool_words]
-        # "tallinn weather" may well name a place, so the user's home is no safe guess.
-        if kind == "place" and not own and len(self.request.split()) == 2 and left and not found:
+        # "tallinn weather" may well name a place, and "at my sister's" is not the user's home.
+        terse = kind == "place" and len(self.request.split()) == 2 and left
+        if found or (not own and (terse or rx(language.RELATIVE).search(self.request))):
+            return found
+        if kind == "place" and not own and rx(language.THERE).search(self.request):
+            return self._from_facts("destination")
+        if kind == "place" and self.acts and not own:
             return []
-        if not found and (needed or self.forced or self.about_user or kind == "place"):
+        # A hotel's name is not the user's.
+        if self.about_user or self.forced or (label != "name" and (needed or kind == "place")):
             home = kind == "source" and not rx("currenc|lang|unit|account").search(label)
-            # A hotel's name is not the user's.
-            if label != "name" or self.about_user or self.forced:
-                if not self.about_user and rx(language.SOMEONE_ELSE).search(self.request):
-                    subject = subject_of(self.request, chat.knowledge) or NOBODY
-                away = kind == "place" and not own and rx(language.THERE).search(self.request)
-                found = self._from_facts("destination", subject) if away else []
-                found = found or self._from_facts("home" if home and needed else label, subject)
-        if not found and needed and kind == "other" and not personal and not self.forced:
+            found = self._from_facts("home" if home and needed else label)
+        if not found and needed and kind == "other" and not (personal or own or self.forced):
             left = [word for word in left if not self.request.startswith(word)]
-            found = left if len(left) == 1 and left[0].isalpha() and not self.about_user else []
+            found = left if len(left) == 1 and left[0].isalpha() else []
         return found
 
     def _is_place(self, value: Value) -> bool:
         """Whether more than a "to" or "for" says so, as "I talked to Sam" gives no destination."""
-        travel = rx(language.TRAVEL).search(self.request) or value.before.endswith(" in ")
-        return bool(travel or rx(language.PLACES).fullmatch(value.text))
+        return bool(rx(language.TRAVEL).search(self.request) or value.before.endswith(" in "))
 
     def listed_after(self, text: object) -> list[str]:
         """The unused values that follow this one in a list, such as "Kyoto, Nara and Osaka"."""
@@ -270,20 +274,16 @@ class Filler:
                 return [value.text for value in taken]
         return []
 
-    def _from_facts(self, label: str, subject: str) -> list[str]:
-        slot, facts = slot_named(label), self.chat.knowledge.about(subject)
-        if slot == "name" and subject and not subject.startswith("my "):
-            return [subject]
-        words = keywords(slot)
-        found = [f for f in facts if f.slot == slot] or [
-            f for f in facts if f.slot not in language.MANY and words and words <= keywords(f.slot)
-        ]
-        if not found and (kind := rx(r"allerg|diet|prefer").search(slot)):
-            found = [f for f in facts if f.slot.startswith(kind[0])]
+    def _from_facts(self, label: str) -> list[str]:
+        slot, facts = slot_named(label), self.chat.knowledge.facts
+        slot = next((s for s in ("allergy", "diet", "preference") if s[:6] in slot), slot)
+        # An item in doubt stays on its list, since to leave it out would erase it.
         return [
-            rx(language.TRIP_DETAILS if fact.slot == "destination" else "^an? ").sub("", fact.value)
-            for fact in found
-            if not fact.negated
+            rx(language.TRIP_DETAILS if slot == "destination" else "^an? ").sub("", fact.value)
+            for fact in facts
+            if fact.slot == slot
+            or (fact.slot not in language.ASKS and keywords(fact.slot) == keywords(slot))
+            if not fact.negated and (slot in language.MANY or not fact.doubt)
         ]
 
     def _results(self) -> list[str]:
@@ -303,8 +303,8 @@ class Filler:
         chat = self.chat
         if self.about_user:
             facts = chat.knowledge.facts if self.forced else chat.news
-            said = [sentence(p, chat.chinese) for p in phrases(facts, chat.chinese, "the user")]
-            said += [note.text for note in chat.knowledge.notes if note.turn == chat.latest]
+            said = [as_memory(fact) for fact in facts]
+            said += [n.unread for n in chat.knowledge.notes if n.unread and n.turn == chat.latest]
             return said if many or not said else [chat.join(said)]
         body = rx(language.MESSAGE_BODY).search(self.request)
         if found := self._take("quoted") or ([body[1]] if body else []):
@@ -318,7 +318,9 @@ class Filler:
 def _may_be(label: str, value: Value) -> bool:
     """A hotel "in Kyoto" is not called Kyoto, and "2 people" are not two nights."""
     if value.kind == "number" and (units := keywords(label) & language.UNITS.keys()):
-        others = "|".join(unit for name, unit in language.UNITS.items() if name not in units)
+        others = "|".join(
+            f"{name}|{unit}" for name, unit in language.UNITS.items() if name not in units
+        )
         return not rx(f" ?(?:{others})").match(value.after)
     return "name" not in label or not value.before.endswith(" in ")
 
@@ -363,18 +365,18 @@ def _options(text: str, spec: Schema, tool_words: set[str]) -> list[str]:
 
 
 def _grade(request: str, options: list[Any]) -> list[str]:
-    """Among options such as easy and hard, the one for the request's length and demands."""
-    levels = {n: o for n, names in enumerate(language.GRADES) for o in options
-              if str(o).lower() in names.split()}  # fmt: skip
-    if 0 not in levels or 2 not in levels:
+    """Between options such as easy and hard, the first for a request of up to five words."""
+    if not rx(language.GRADES).fullmatch(" ".join(map(str, options))):
         return []
-    demands = len(rx(language.DEMANDING).findall(request)) + len(request) // 200
-    return [levels.get(demands, levels[2])]
+    size = len(request.split()) + len(rx(language.CHINESE).findall(request)) // 2
+    return [options[0 if size <= 5 else -1]]
 
 
 def _flag(label: str, request: str, chat: Conversation) -> list[str]:
     words = keywords(label) - keywords("include is has with enable")
-    traits = [f.value for f in chat.knowledge.about(USER, "diet") if not f.negated]
+    traits = [
+        f.value for f in chat.knowledge.facts if f.slot == "diet" and not (f.negated or f.doubt)
+    ]
     for part in [*rx(r"[,.;]| and | but ").split(request), *traits]:
         if words and words <= keywords(part):
             return [str(not rx(r"\b(?:no|not|without|off|non)\b|n't|不").search(part))]

@@ -1,14 +1,10 @@
 """What the fake has read in a prompt, and how it puts a fact into words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from memory_kit.fake import language, wording
-from memory_kit.fake.text import clauses, is_chinese, rx
-
-USER = ""
+from memory_kit.fake.text import is_chinese, rx
 
 
 class Turn(NamedTuple):
@@ -23,146 +19,102 @@ class Turn(NamedTuple):
     tool: str = ""  # the tool that a result came from
 
 
-class Fact(NamedTuple):
-    """One value of one slot, such as the home of the user's sister."""
+class Note(NamedTuple):
+    """A sentence that can be quoted."""
 
-    subject: str  # USER, a relation marked as "my sister", or a name
+    text: str
+    role: str = "user"
+    turn: int = 0
+    unread: str = ""  # the part of it that gave no fact
+
+
+class Fact(NamedTuple):
+    """One value of one of the user's slots. What is said of anyone else is only quoted."""
+
     slot: str
     value: str
     negated: bool = False
-    role: str = "user"
-    chinese: bool = False
-    turn: int = 0
-
-    @property
-    def named(self) -> bool:
-        """Whether the subject is known only by name."""
-        return self.subject != USER and not self.subject.startswith("my ")
+    source: Note = Note("")
+    doubt: Note | None = None  # a later sentence that may have changed it
 
 
-class Note(NamedTuple):
-    """Words in no known form, which can only be quoted."""
+class Knowledge(NamedTuple):
+    """What a prompt says."""
 
-    text: str
-    role: str
-    turn: int
-    spare: bool = False  # a fact says this too, so only a question about its details needs it
-
-
-@dataclass(frozen=True)
-class Knowledge:
-    """The facts that still hold at the end of a prompt, and everything else in it."""
-
-    facts: list[Fact]
+    facts: list[Fact]  # those that still hold at its end
     stated: list[Fact]  # also those that were later replaced
-    unread: list[Note]  # sifted only when a reply needs a quotation
-
-    @cached_property
-    def notes(self) -> list[Note]:
-        return [statement for note in self.unread if not note.spare for statement in quotable(note)]
-
-    def about(self, subject: str, slot: str | None = None) -> list[Fact]:
-        return [f for f in self.facts if f.subject == subject and slot in (None, f.slot)]
-
-
-def quotable(note: Note) -> list[Note]:
-    """The note's statements, without small talk, questions or instructions to the model."""
-    instructing = note.role not in ("user", "tool", "memory")
-    return [
-        note._replace(text=clause.text)
-        for clause in clauses(note.text)
-        if clause.kind in ("statement", "request")
-        and not (instructing and (clause.kind == "request" or rx(r"your?\b|你").match(clause.text)))
-    ]
+    notes: list[Note]
 
 
 def settle(stated: list[Fact]) -> list[Fact]:
     """The facts left once later ones replace earlier ones. The assistant's only fill gaps."""
-    owners = {f.value.lower(): f.subject for f in stated if f.slot == "name" and not f.negated}
-    facts = [
-        f._replace(subject=owners[f.subject.lower()]) if f.subject.lower() in owners else f
-        for f in stated
-    ]
-    firsthand = {(f.subject, f.slot) for f in facts if f.role != "assistant"}
-    slots: dict[tuple[str, str], dict[str, Fact]] = {}
-    for fact in facts:
-        if fact.role == "assistant" and (fact.subject, fact.slot) in firsthand:
+    firsthand = {fact.slot for fact in stated if fact.source.role != "assistant"}
+    slots: dict[str, dict[str, Fact]] = {}
+    by_noun: dict[tuple[str, str], str] = {}
+    for fact in stated:
+        values, key = slots.setdefault(fact.slot, {}), fact.value.lower()
+        opposite = slots.get(language.OPPOSITES.get(fact.slot, ""), {})
+        key = rx(language.TRIP_DETAILS).sub("", key) if fact.slot == "destination" else key
+        key = key.removesuffix("s")
+        if fact.source.role == "assistant" and (fact.slot in firsthand or key in opposite):
             continue
-        values = slots.setdefault((fact.subject, fact.slot), {})
-        key = fact.value.lower()
-        if fact.slot == "destination":
-            key = rx(language.TRIP_DETAILS).sub("", key)
-        if fact.slot in language.MANY:
-            key = key.removesuffix("s")
-            opposite = slots.get((fact.subject, language.OPPOSITES.get(fact.slot, "")), {})
-            if fact.role == "assistant" and key in opposite:
-                continue
+        if fact.slot in language.MANY and not fact.negated:
             opposite.pop(key, None)
+            # "Window seats" replace "aisle seats", and "actually, tea" replaces "coffee".
+            noun = key[-2:] if is_chinese(key) else key.rpartition(" ")[2] * (" " in key)
+            corrects = rx(language.CORRECTING).search(fact.source.text)
+            if (noun or corrects) if fact.slot == "preference" else (noun and corrects):
+                values.pop(by_noun.get((fact.slot, noun), "") * (fact.slot != "allergy"), None)
+            by_noun[fact.slot, noun] = key
         elif not fact.negated:
             values.clear()
-        elif key not in values and values and not next(iter(values.values())).negated:
+        elif fact.slot not in language.MANY and key not in values and values:
             continue
         values[key] = fact
     return [fact for values in slots.values() for fact in values.values()]
 
 
-def who(subject: str, chinese: bool, user: str = "you") -> str:
-    """The subject as the assistant would say it. `user` is "you" or "the user"."""
-    if subject.startswith("my "):
-        return whose(USER, chinese, user) + ("的" if chinese else " ") + subject[3:]
-    return subject or (("你" if user == "you" else "用户") if chinese else user)
-
-
-def whose(subject: str, chinese: bool, user: str = "you") -> str:
-    name = who(subject, chinese, user)
-    return "your" if name == "you" else name if chinese else f"{name}'s"
-
-
 def listed(items: list[str], chinese: bool) -> str:
-    if len(items) == 1:
-        return items[0]
     comma, last = ("、", "和") if chinese else (", ", " and ")
-    return comma.join(items[:-1]) + last + items[-1]
+    return last.join(filter(None, [comma.join(items[:-1]), items[-1]]))
 
 
 def phrases(facts: Iterable[Fact], chinese: bool, user: str = "you") -> list[str]:
-    """One phrase for each slot, such as "you like tea and jazz"."""
-    groups: dict[tuple[str, str, bool], list[str]] = {}
+    """One phrase for each slot, such as "you like tea and jazz". `user` may be "the user"."""
+    groups: dict[tuple[str, bool], list[str]] = {}
     for fact in facts:
-        groups.setdefault((fact.subject, fact.slot, fact.negated), []).append(fact.value)
+        groups.setdefault((fact.slot, fact.negated), []).append(fact.value)
     return [_phrase(*key, listed(values, chinese), chinese, user) for key, values in groups.items()]
 
 
-def _phrase(subject: str, slot: str, negated: bool, value: str, chinese: bool, user: str) -> str:
-    name = who(subject, chinese, user)
-    value = rx(r"\b(?:my|the user's) ").sub(whose(USER, False, user) + " ", value)
-    if slot not in wording.PREDICATES:
-        owner = whose(subject, chinese, user)
-        if not chinese:
-            verb = "are" if rx(r"[^sui']s$").search(slot) else "is"
-            return f"{owner} {slot} {verb} {'not ' * negated}{value}"
-        verb = "叫" if slot == "name" else f"{'' if slot[0] == '最' else '的'}{slot}是"
-        return f"{owner}{verb[:-1]}{'不' * negated}{verb[-1]}{value}"
-    second, third, in_chinese = wording.PREDICATES[slot]
-    if slot == "avoid" and negated:
-        second, third, in_chinese, negated = "can eat {}", "can eat {}", "能吃{}", False
+def _phrase(slot: str, negated: bool, value: str, chinese: bool, user: str) -> str:
+    owner = "your" if user == "you" else f"{user}'s"
+    value = rx(r"\b(?:my|the user's) ").sub(f"{owner} ", value)
+    verb = "are" if rx(r"[^sui']s$").search(slot) else "is"
+    own = "叫{}" if slot == "name" else f"{'的' * (slot[:1] != '最')}{slot}是{{}}"
+    second, third, in_chinese = wording.PREDICATES.get(slot, ("", "", own))
     if chinese:
         if negated:
-            in_chinese = "对{}不过敏" if slot == "allergy" else "不" + in_chinese.lstrip("要")
-        return name + in_chinese.format("素食者" if (slot, value) == ("diet", "素") else value)
-    form = second if name == "you" else third
+            in_chinese = "对{}不过敏" if slot == "allergy" else "不" + in_chinese.lstrip("要今年")
+        return ("你" if user == "you" else "用户") + in_chinese.replace("{}", value)
+    if not second:
+        return f"{owner} {slot} {verb} {value}"
+    form = second if user == "you" else third
     if slot == "job" and not rx("an? |the ").match(value):
         value = ("an " if value[0].lower() in "aeiou" else "a ") + value
     if negated and second.startswith("are "):
         form = form.replace(" ", " not ", 1)
     elif negated:
-        form = ("do not " if name == "you" else "does not ") + second
-    return f"{name} {form.format(value)}"
+        form = ("do not " if user == "you" else "does not ") + second
+    return f"{user} {form.format(value)}"
 
 
 def as_memory(fact: Fact) -> str:
-    """The fact as it is stored or summarised: "The user likes tea"."""
-    return sentence(phrases([fact], fact.chinese, "the user")[0], fact.chinese)
+    """The fact as it is stored or summarised: "The user likes tea", or if in doubt their words."""
+    if fact.doubt and fact.source.role == "user":
+        return reported("user", fact.source.text)
+    chinese = is_chinese(fact.source.text)
+    return sentence(phrases([fact], chinese, "the user")[0], chinese)
 
 
 def reported(role: str, text: str) -> str:

@@ -15,11 +15,11 @@ from langchain_core.utils.json_schema import dereference_refs
 from memory_kit.fake import language, wording
 from memory_kit.fake.answering import Conversation
 from memory_kit.fake.arguments import Filler, Schema, kind_of
-from memory_kit.fake.facts import USER, Fact, Knowledge, Turn, as_memory, reported, settle
+from memory_kit.fake.facts import Fact, Knowledge, Note, Turn, as_memory, phrases, reported, settle
 from memory_kit.fake.reading import calls_in, leaves, parse_data, read, spoken, turns_of
 from memory_kit.fake.replying import Reply, respond
-from memory_kit.fake.statements import owner_named, slot_named
-from memory_kit.fake.text import clauses_of, is_chinese, keywords, rx, sentences, spaced
+from memory_kit.fake.statements import slot_named
+from memory_kit.fake.text import clauses_of, keywords, rx, sentences, spaced
 from memory_kit.fake.tool_choice import Call
 
 Record = dict[str, Any]
@@ -29,16 +29,18 @@ SESSION = r"(?s)<session_([\w-]{36})>\n(.*)\n</session_\1>"
 INSTANCE = r'<instance id=(.+?) schema_type="(.*?)">\n(.*)\n</instance>'
 BANNER = r"(?m)^={9,} (\w+)(?: Message)? ={9,}\n(?:Name: .*\n)?"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-FORGET = rf"(?:{language.POLITE})?(?:forget\b|忘[记掉了])(.*)|把(.+)忘[记掉了]"
-NO_LONGER = r"\bno longer\b|\bany ?(?:more|longer)\b|不再"
-CHANGED = rf"{NO_LONGER}|\b(?:moved|now|actually|instead|changed?|update)\b|搬|现在|其实|改"
+FORGET = (
+    rf"{language.POLITE}?(?:(?:{language.DELETING})\b|忘[记掉了]|删[除掉]|清[除空])(.*)"
+    r"|把(.+)(?:忘[记掉了]|删[除掉了]|清[除空])"
+)
+JUST_SAID = r"(?:about )?(?:that|this)|what i (?:just )?(?:said|told you)|[这那][个条]|刚才.*"
+NUMBER = r"\d+|\b(?:one|two|three|four|five|six|seven|eight|nine|ten)\b|[一两二三四五六七八九十]+"
 STANDING = r"\b(?:always|never|from now on|in future)\b|以后|总是|永远"
 # The parts of a fact such as (subject, predicate, object), and of an episode, by field name.
 ROLES = {
     "subject": "subject|who|entity",
     "slot": "predicate|category|topic|key|attribute|kind|type",
     "value": "object|value|detail|preference",
-    "relation": "relation(?:ship)?",
     "situation": "observation|situation|problem|request|question|goal",
     "action": "action|approach|solution|steps|response",
     "result": "result|outcome|feedback",
@@ -75,83 +77,98 @@ def _transcript(text: str) -> list[Turn]:
 
 
 class News:
-    """What the user told, took back and asked to have forgotten."""
+    """What the user told and asked to have forgotten. `before` is what "that" may refer to."""
 
-    def __init__(self, turns: Sequence[Turn]) -> None:
+    def __init__(self, turns: Sequence[Turn], before: Sequence[Turn] = ()) -> None:
         self.turns = turns
         self.forgotten: list[set[str]] = []
-        self.recent: list[str] = []
-        self.everything = False
+        self.everything = self.vague = False
         self.facts: list[Fact] = []
-        self.notes: list[str] = []
-        for turn in turns:
-            for said in sentences(turn.text) if turn.role == "user" else ():
-                self._hear(said)
-        self.facts = settle(self.facts)
+        self.notes: list[Note] = []
+        self.last = _latest_topics(read([turn for turn in before if turn.role == "user"]))
+        pending: list[str] = []
+        for text in (turn.text for turn in turns if turn.role == "user"):
+            wishes = [(c, rx(FORGET).match(c.plain)) for c in clauses_of(text)]
+            if not any(wish for _, wish in wishes):
+                pending.append(text)
+                continue
+            for clause, wish in wishes:
+                if wish:
+                    self._hear(pending)
+                    self._forget((wish[1] or wish[2] or "").strip())
+                pending = [] if wish else [*pending, clause.raw]
+        self._hear(pending)
 
-    def _hear(self, said: str) -> None:
-        kept = []
-        for clause in clauses_of(said):
-            if wish := rx(FORGET).match(clause.plain):
-                topic = wish[1] or wish[2] or ""
-                self.everything |= bool(
-                    rx(r" ?(?:everything(?: .*about me)?$|.*(?:一切|所有))").match(topic)
-                )
-                # Memories are kept in the fake's own words: "I love jazz" as "likes jazz".
-                named = read([Turn("user", topic.strip().removeprefix("that "))]).facts
-                topics = [keywords(as_memory(fact)) for fact in named] or [keywords(topic)]
-                self.forgotten += topics
-                self.facts = [fact for fact in self.facts if not self.forgets(fact)]
-                self.notes = [n for n in self.notes if not self.forgets(Fact(USER, "-", n))]
-            else:
-                kept.append(clause)
-        if kept != clauses_of(said):
-            said = " ".join(f"{c.raw}." for c in kept if c.kind == "statement")
-        # "She" and "actually it's" lean on the sentences before.
-        before, self.recent = "\n".join(self.recent), [*self.recent[-2:], said]
-        earlier, told = (read([Turn("user", text)]) for text in (before, f"{before}\n{said}"))
-        ended = " ".join(c.raw for c in kept if rx(NO_LONGER).search(c.raw))
-        # To stop liking something is not to dislike it.
-        self.facts += [
-            f._replace(slot="like", negated=True) if f.slot == "dislike" and f.value in ended else f
-            for f in told.stated[len(earlier.stated) :]
-        ]
-        statements = {c.text for c in kept if c.kind == "statement"}
-        self.notes += [
-            reported("user", note.text)
-            for note in told.notes[len(earlier.notes) :]
-            if rx(language.REMEMBER).search(said)
-            or (note.text in statements and rx(r"(?:i|my)\b|我").match(note.text))
-        ]
+    def _hear(self, texts: list[str]) -> None:
+        told = read([Turn("user", text) for text in texts])
+        self.last = _latest_topics(told) or self.last
+        self.facts = settle(self.facts + told.facts)
+        for note in told.notes:
+            own = rx(r"(?:i|my)\b|我").match(note.unread) and not rx(language.REQUEST).match(
+                note.unread
+            )
+            if own or (note.unread and rx(language.REMEMBER).search(note.text)):
+                self.notes = [n for n in self.notes if not _corrects(note, n.unread)] + [note]
 
-    def forgets(self, fact: Fact) -> bool:
-        return self.everything or any(_names(words, fact) for words in self.forgotten)
+    def _forget(self, topic: str) -> None:
+        words = keywords(rx(language.WHOLE).sub(" ", topic))
+        if rx(JUST_SAID).fullmatch(topic):
+            self.forgotten += self.last
+            self.vague = not self.last
+        else:
+            self.everything |= not words and bool(keywords(topic) or topic.endswith("me"))
+            # Memories are kept in the fake's own words: "I love jazz" as "likes jazz".
+            named = read([Turn("user", topic.removeprefix("that "))]).facts
+            self.forgotten += [keywords(as_memory(fact)) for fact in named] or [words]
+        self.facts = [fact for fact in self.facts if not self.forgets(fact)]
+        self.notes = [note for note in self.notes if not self.forgets(note.unread)]
+
+    def forgets(self, memory: Fact | str) -> bool:
+        """Whether a wish names the memory. "Where I live" does not name my sister's home."""
+        needed: set[str] = set()
+        if isinstance(memory, Fact):
+            names = [name for name, slot in language.SLOT_NAMES.items() if slot == memory.slot]
+            said = [phrase for zh in (False, True) for phrase in phrases([memory], zh, "the user")]
+            memory = " ".join([*said, *names, as_memory(memory)])
+        elif rx(language.SOMEONE_ELSE).match(memory):
+            needed = keywords(" ".join(rx(rf"{language.RELATIVE}|(?-i:[A-Z])\w+").findall(memory)))
+        held = keywords(memory) | needed
+        named = (w and w <= held and (w & needed or not needed) for w in self.forgotten)
+        return self.everything or any(named)
 
     def outdates(self, fact: Fact) -> bool:
         return self.forgets(fact) or _replaced(fact, self.facts)
 
-    def fill(self, schema: Schema, facts: list[Fact], subject: str) -> Record:
-        """The fields that these facts give a value, by the fake's own schema filler."""
+    def fill(self, schema: Schema) -> Record:
+        """The fields that the facts give a value, by the fake's own schema filler."""
         chat = Conversation([Turn("user", "")])
-        chat.knowledge = Knowledge(facts, facts, [])
-        chat.chinese = any(fact.chinese for fact in facts)
-        found = Filler(chat, "", set(), about_user=True, forced=True).fill(schema, subject)
+        chat.knowledge = Knowledge(self.facts, self.facts, [])
+        found = Filler(chat, "", set(), about_user=True, forced=True).fill(schema)
         return {name: value for name, value in found.items() if value not in (None, [], {})}
 
 
-def _key(fact: Fact) -> tuple[str, str, str, bool]:
-    return fact.subject.lower(), fact.slot, fact.value.lower(), fact.negated
+def _latest_topics(told: Knowledge) -> list[set[str]]:
+    """The words of each thing said in the last message that said anything."""
+    turn = max((note.turn for note in told.notes), default=0)
+    said = [as_memory(fact) for fact in told.facts if fact.source.turn == turn]
+    said += [note.unread for note in told.notes if note.turn == turn and note.unread]
+    return [keywords(text) for text in said]
+
+
+def _corrects(new: Note, old: str) -> bool:
+    """Whether a quotation repeats an older one, with another number or with "no longer"."""
+    changing = rx(f"{NUMBER}|{language.CORRECTING}|do(?:n't| not)|[不了]")
+    first, second = (keywords(changing.sub(" ", text)) for text in (old, new.unread))
+    signalled = rx(rf"{language.CORRECTING}|\bhave\b|有").search(new.text)
+    return bool(signalled and first and first == second and old != new.unread)
+
+
+def _key(fact: Fact) -> tuple[str, str, bool]:
+    return fact.slot, fact.value.lower(), fact.negated
 
 
 def _replaced(fact: Fact, later: list[Fact]) -> bool:
-    return _key(fact) not in map(_key, settle([fact._replace(role="user"), *later]))
-
-
-def _names(words: set[str], fact: Fact) -> bool:
-    """Whether "forget" and these words mean this fact. "Where I live" is not my sister's home."""
-    whose = fact.subject == USER or words & keywords(f"{fact.subject} {fact.value}")
-    said = " ".join(as_memory(fact._replace(chinese=chinese)) for chinese in (False, True))
-    return bool(words and whose) and words <= keywords(f"{said} {fact.slot}")
+    return _key(fact) not in map(_key, settle([fact, *later]))
 
 
 def _roles(fields: Record) -> dict[str, str]:
@@ -178,18 +195,17 @@ def _shape(fields: Record) -> str:
 def _facts_of(record: Record) -> list[Fact]:
     roles = _roles(record)
     if "text" in roles:
-        return read([Turn("memory", str(record[roles["text"]]))]).facts
+        return read([Turn("memory", f"- {record[roles['text']]}")]).facts
     slot, value = str(record[roles["slot"]]), str(record[roles["value"]])
-    subject = str(record.get(roles.get("subject", ""), USER))
-    subject = USER if subject.lower() == "user" else subject
-    return [Fact(subject, slot_named(slot), value, chinese=is_chinese(value))]
+    own = str(record.get(roles.get("subject", ""), "user")).lower() == "user"
+    return [Fact(slot_named(slot), value)] if own else []
 
 
 def _parts(fields: Record, fact: Fact) -> Record:
     """A fact, spread over the fields that can hold it. Only free words can hold a denial."""
     parts = {"text": as_memory(fact)}
-    if not fact.negated:
-        parts |= {"subject": fact.subject or "user", "slot": fact.slot, "value": fact.value}
+    if not (fact.negated or fact.doubt):
+        parts |= {"subject": "user", "slot": fact.slot, "value": fact.value}
     return {name: parts[role] for role, name in _roles(fields).items() if role in parts}
 
 
@@ -222,33 +238,38 @@ def _revise_fact(record: Record, news: News, unsaved: list[Fact], deletes: bool)
     heirs = [fact for fact in heirs if not (fact.negated and deletes)]
     if text is None:
         return record | _parts(record, heirs[-1]) if heirs else None if dead else record
-    kept, before = [], list(sentences(str(record[text])))
+    # A quotation may hold several sentences, and stands or falls whole.
+    whole = str(record[text])
+    kept, before = [], [whole] if rx(wording.REPORTED).fullmatch(whole) else list(sentences(whole))
     for said in before:
-        facts = read([Turn("memory", said)]).facts
+        facts = read([Turn("memory", f"- {said}")]).facts
+        words = rx(wording.REPORTED).sub(r"\2", said)
         if any(map(news.outdates, facts)):
             kept += [as_memory(fact) for fact in facts if not news.outdates(fact)]
-        elif facts or not news.forgets(Fact(USER, "-", said)):
+        elif newer := [note for note in news.notes if _corrects(note, words)]:
+            kept.append(reported("user", newer[-1].unread))
+        elif facts or not news.forgets(words):
             kept.append(said)
     kept += map(as_memory, heirs)
     return record if kept == before else record | {text: " ".join(kept)} if kept else None
 
 
-def _revise_profile(record: Record, news: News, subject: str) -> Record:
+def _revise_profile(record: Record, news: News) -> Record:
     """A profile brought up to date. With inserts off no schema is sent, so values give types."""
     revised = dict(record)
     for name, old in record.items():
         slot = slot_named(name)
         if isinstance(old, dict):
-            revised[name] = _revise_profile(old, news, owner_named(name, subject))
+            revised[name] = old if rx(language.RELATIVE).match(name) else _revise_profile(old, news)
             continue
         kind = {bool: "boolean", int: "integer", float: "number"}.get(type(old), "string")
         schema = {"properties": {name: {"type": "array", "items": {"type": kind}}}}
-        new = news.fill(schema, news.facts, subject).get(name, [])
+        new = news.fill(schema).get(name, [])
         several = isinstance(old, list) or slot in language.MANY
         held = old if isinstance(old, list) else [] if old in (None, "") else [old]
         held = old.split(", ") if several and held and isinstance(old, str) else held
         slot = next((s for s in sorted(language.MANY) if s in slot.split()), slot)
-        kept = [v for v in held if not news.outdates(Fact(subject, slot, str(v)))]
+        kept = [v for v in held if not news.outdates(Fact(slot, str(v)))]
         known = {str(value).lower() for value in kept}
         values = kept + [value for value in new if str(value).lower() not in known]
         if set(map(str, values)) != set(map(str, held)):
@@ -279,60 +300,43 @@ def _changes(
 ) -> tuple[list[Call], dict[str, Record | None]]:
     """The memories to insert, and by id those to rewrite or (with None) to remove."""
     facts = {key: record for key, (_, record) in stored.items() if _shape(record) == "fact"}
+    if news.vague and len(facts) == 1:  # "Forget that" can mean nothing else.
+        return [], dict.fromkeys(facts)
     known = {_key(f) for record in facts.values() for f in _facts_of(record) if not news.forgets(f)}
     unsaved = [fact for fact in news.facts if _key(fact) not in known]
     edits = {key: _revise_fact(record, news, unsaved, deletes) for key, record in facts.items()}
-    owners = {}
+    profiles = set()
     for key, (kind, record) in stored.items():
-        owner = _owner(record, news, schemas.get(kind)) if _shape(record) == "profile" else None
-        if owner is not None:
-            owners[kind, owner] = key
-            revised = _revise_profile(record, news, owner)
-            first = next(iter(record), "")
-            gone = deletes and kind in schemas and record.get(first) and not revised[first]
-            edits[key] = None if gone else revised
+        if _shape(record) == "profile" and (not schemas or _is_the_users(kind, record, news)):
+            profiles.add(kind)
+            edits[key] = _revise_profile(record, news)
     inserts: list[Call] = []
     for kind, schema in schemas.items():
         fields = schema.get("properties", {})
-        roles = _roles(fields)
         if _shape(fields) == "episode":
             records = [_episode(news.turns, schema)]
         elif _shape(fields) == "fact":
-            records = [
-                p for f in unsaved if not (f.negated and deletes) and (p := _parts(fields, f))
-            ]
-            records += [{roles["text"]: note} for note in news.notes if "text" in roles]
+            records = [_parts(fields, f) for f in unsaved if not (f.negated and deletes)]
+            if text := _roles(fields).get("text"):
+                records += [{text: reported("user", note.unread)} for note in news.notes]
         else:
-            people = "relation" in roles or rx("person|contact").search(kind)
-            subjects = dict.fromkeys(
-                f.subject for f in news.facts if bool(f.subject) == bool(people)
-            )
-            records = [
-                found
-                | ({roles["relation"]: who[3:]} if "relation" in roles and who[:3] == "my " else {})
-                for who in subjects
-                if (kind, who) not in owners and (found := news.fill(schema, news.facts, who))
-            ]
+            wanted = kind not in profiles and _is_the_users(kind, dict.fromkeys(fields), news)
+            records = [news.fill(schema)] if wanted else []
+        kept = [edits.get(key, record) or {} for key, (_, record) in stored.items()]
         for record in records:
-            held = any(record.items() <= other.items() for _, other in stored.values())
+            held = any(record.items() <= other.items() for other in kept)
             whole = _complete(record, schema) if record and not held else None
             if whole and (kind, whole) not in inserts:
                 inserts.append((kind, whole))
     return inserts, {key: record for key, record in edits.items() if record != stored[key][1]}
 
 
-def _owner(record: Record, news: News, schema: Schema | None) -> str | None:
-    """Whom a profile describes, by its first field, or None if the news is of another."""
+def _is_the_users(kind: str, record: Record, news: News) -> bool:
+    """Whether a profile describes the user, and not a contact or a trip other than the new one."""
     first = next(iter(record), "")
-    for fact in news.facts:
-        if record.get(first) in (fact.subject or None, fact.value if fact.slot == "name" else ...):
-            return fact.subject
-    if relation := _roles(record).get("relation"):
-        return f"my {record[relation]}"
-    told = news.fill(schema, news.facts, USER).get(first) if schema else None
-    # With inserts on, a second trip is a second record, though a new home replaces the old.
-    another = told and record[first] not in (None, told) and slot_named(first) == "destination"
-    return None if another else USER
+    if slot_named(first) == "destination" and record[first]:
+        return news.fill({"properties": {first: {}}}).get(first) in (None, record[first])
+    return not rx("person|contact|relation").search(" ".join([kind, *record]))
 
 
 def _manage(turns: list[Turn], system: str, tools: dict[str, Schema]) -> list[Call]:
@@ -405,17 +409,17 @@ def _use_tool(messages: Sequence[BaseMessage], functions: Sequence[Schema], tool
     name, fields = tool["name"], dereference_refs(tool["parameters"])["properties"]
     others = [function for function in functions if function is not tool]
     chat = Conversation(turns_of(messages))
-    news = News([chat.turns[chat.latest]])
+    news = News([chat.turns[chat.latest]], chat.turns[: chat.latest])
+    forgetting = news.forgotten or news.vague
     called = {turn.tool for turn in chat.turns[chat.latest :]}
+    search = [f["name"] for f in others if "your long-term memories" in f.get("description", "")]
+    allowed = fields["action"].get("enum") or [fields["action"].get("const")]
+    told = news.facts or news.notes
     if name not in called:
-        search = [
-            f["name"] for f in others if "your long-term memories" in f.get("description", "")
-        ]
         # A change needs the old memory's id, and a search is how to get it.
-        changes = news.forgotten or (news.facts and rx(CHANGED).search(chat.text))
+        changes = forgetting or (told and rx(language.CORRECTING).search(chat.text))
         if (changes or any(f.negated for f in news.facts)) and search and search[0] not in called:
             return Reply(calls=[(search[0], {"query": chat.text})])
-        allowed = fields["action"].get("enum") or [fields["action"].get("const")]
         content = fields["content"].get("anyOf", [fields["content"]])[0]
         plain = "properties" not in content
         schemas = {name: {"properties": {"content": content}} if plain else content}
@@ -433,10 +437,21 @@ def _use_tool(messages: Sequence[BaseMessage], functions: Sequence[Schema], tool
     results = [m for m in messages[chat.latest :] if isinstance(m, ToolMessage)]
     if any(m.tool_call_id in ids and not rx(r"\w+ memory ").match(m.text) for m in results):
         return respond(messages, others, False, None)
-    if news.forgotten and not news.facts:
-        return Reply((wording.OKAY if name in called else wording.NO_RESULT)[chat.chinese])
-    rest = [m for m in messages if getattr(m, "tool_call_id", "") not in ids]
-    return respond(rest, others, False, None)
+    if forgetting and not news.facts:
+        # "Delete notes.txt" may be another tool's business.
+        elsewhere = respond(messages, others, False, None)
+        if elsewhere.calls or called - {"", name, *search}:
+            return elsewhere
+        if name in called or "delete" in allowed:
+            return Reply((wording.OKAY if name in called else wording.NOT_FOUND)[chat.chinese])
+    ids |= {call["id"] for call in calls_in(messages) if call["name"] in search and told}
+    asks = any(clause.kind == "question" for clause in chat.clauses)
+    rest = [
+        m
+        for m in messages
+        if getattr(m, "tool_call_id", "") not in ids or (asks and m.name in search)
+    ]
+    return respond(rest, others, False, None, saved=name in called)
 
 
 def _optimise(text: str) -> Record:

@@ -18,64 +18,45 @@ SENTENCE_END = (
 SPELLINGS = {
     "im": "I am", "i'm": "I am", "ive": "I have", "i've": "I have", "i'd": "I would",
     "whats": "what is", "what's": "what is", "wheres": "where is", "where's": "where is",
-    "whos": "who is", "who's": "who is", "hows": "how is", "how's": "how is",
-    "it's": "it is", "she's": "she is", "he's": "he is", "name's": "name is",
-    "you're": "you are", "we're": "we are", "dont": "do not", "don't": "do not",
-    "doesnt": "does not", "doesn't": "does not", "isn't": "is not", "cant": "can't",
-    "cannot": "can't", "wanna": "want to", "whens": "when is", "when's": "when is",
-    "u": "you", "ur": "your", "pls": "please", "fav": "favourite", "wat": "what",
-    "hes": "he is", "shes": "she is",
+    "who's": "who is", "when's": "when is", "hows": "how is", "how's": "how is", "it's": "it is",
+    "name's": "name is", "you're": "you are", "we're": "we are", "dont": "do not",
+    "don't": "do not", "doesn't": "does not", "isn't": "is not", "u": "you", "pls": "please",
 }  # fmt: skip
 WH = "what|where|who|when|which|why|how"
 ASKING = (
-    "tell|show|list|remind|write|recommend|suggest|give|explain|describe|compose|plan|say|help"
-    "|translate|summari[sz]e"
+    "tell|show|list|remind(?! me (?:to|at|in|on|tomorrow))|write|recommend|suggest|give|explain"
+    "|describe|compose|plan|say|help|translate|summari[sz]e"
 )
+DELETING = "delete|remove|forget|erase|wipe|clear|purge"
+ACTING = rf"(?:{DELETING}|book|reserve|cancel|send|order|buy|pay|create|transfer|turn off)\b"
 DOING = (
-    "book|reserve|cancel|search|find|look|check|get|convert|calculate|compute|add|multiply|divide"
-    "|send|email|save|store|set|update|delete|remove|forget|order|buy|pay|create|make|schedule"
-    "|turn|play|keep|include|extend|use|answer|reply|respond|focus|be|do not|always|never|extract"
-    "|put"
+    rf"{ACTING}|search|find|look|check|get|convert|calculate|multiply|add|email|save|store|set"
+    "|update|change|make|schedule|remind me (?:to|at|in)|play|put|keep|use|be|do not|always|never"
 )
-_VERBS = (
-    r"(?:lives?|living|works?|likes?|loves?|hates?|dislikes?|prefers?|enjoys?|moved|am|is|has|have"
-    r"|allergic|do not|does not|can'?t eat|stud(?:y|ies)|speaks?|owns?|wants?|needs?|teach)\b"
-)
-_NEW_PERSON = r"(?-i:[A-Z]\w+(?: [A-Z]\w+)?) (?:is|lives|likes|works) "
 CLAUSE_BREAK = (
-    r"[ ,:，](?:(?:(?<=,) ?(?:and |but |so )?|(?<= )(?:and|but|so|[-—&]) )(?=(?:also |now |then )?"
-    rf"(?:(?:i|im|my|we|you|your|he|she|the user|please|can|could|do|does|whats|{WH}|{ASKING}"
-    rf"|{DOING})\b|{_VERBS}|{_NEW_PERSON}))|(?<=:) (?={_NEW_PERSON})"
-    r"|(?<=，)|(?<=,)(?=[^\0-\u2fff]))"
+    rf"(?:, ?(?:and |but |so )?| (?:and|but|so|[-—]) )(?=(?:also |now |then )?(?:i|im|my|we|you"
+    rf"|he|she|the user|please|can|could|do|whats|{WH}|{ASKING}|{DOING}|am|is|has|have|allergic"
+    r"|(?:live|work|like|love|hate|prefer)s?)\b)|，|但是|,(?=[一-鿿])"
 )
-# People who type fast leave the commas out, but "if I live…" is no new statement.
-RUN_ON = rf" (?=i {_VERBS}|i'?m |my name is|what(?:'?s| is) my|where do i)|但是|可是"
-SUBORDINATE = (
-    rf"\b(?:if|unless|whether|suppose|imagine|pretend|wish|thinks?|thought|said|says|that|{WH}"
-    r"|do|did|can|should|am|maybe|saying|know|because)\b|^(?:假如|如果|要是|假设)"
-)
-SUPPOSING = r"(?:if|suppose|imagine|pretend|i wish)\b|假如|如果|要是|假设"
-REMEMBER = r"\b(?:remember|note|keep in mind|do not forget)\b(?! (?:my \w+$|me|wh))|记住|记一下"
+REMEMBER = r"\b(?:remember|note(?= that|:)|keep in mind|do(?: not|n't) forget)\b|记住|记一下|别忘了"
 OPENER = (
     r"(?:(?:(?:(?:hi|hello|heya?|hiya|yo)(?: there| again)?|good (?:morning|afternoon|evening)|oh"
-    r"|ok|okay|well|so|and|but|also|actually|btw|by the way|anyway|please|yes|yeah"
-    r"|no(?! longer| known)|oops|lol"
-    r"|sorry|wait|thanks|thank you|fyi|now|then|correction|just so you know|these days"
-    r"|(?:(?:can|could) you (?:please )?)?(?:remember|note(?= that|:)|keep in mind|do not forget)"
-    r"(?: that| this)?)\b|你好|您好|嗨|对了|其实|另外|还有|不对|谢谢|好的|请问|请|现在"
-    r"|(?:帮我)?(?:记住|记一下))[ ,，:：!-]*)+"
+    r"|ok|okay|well|so|and|but|also|actually|btw|by the way|anyway|please|yes|yeah|no(?=,)|oops"
+    r"|sorry|wait|thanks|thank you|fyi|now|then|correction|just so you know|these days)\b"
+    rf"|(?:(?:can|could) you (?:please )?|帮我)?(?:{REMEMBER})(?! my \w+$| me\b)(?: that| this)?"
+    r"|你好|您好|嗨|对了|其实|另外|还有|不对|谢谢|好的|请问|请|现在)[ ,，:：!-]*)+"
 )
 GREETING = r"(?:hi|hello|hey|good (?:morning|afternoon|evening))\b|你好|您好|嗨"
 THANKS = r"\bthanks?\b|\bthx\b|谢谢|多谢"
 FAREWELL = r"\b(?:bye|goodbye|see you|good night)\b|再见"
 HOW_ARE_YOU = r"how are you|how is it going|what is up|你好吗|最近怎么样|^吗$"
 SMALL_TALK = (
-    r"(?:(?:(?:nice|lovely|great) (?:weather|day)(?: today)?"
+    r"(?:(?:(?:nice|lovely|great) (?:weather|day)(?: today)?|no"
     r"|that is|that's|that|it is|sounds?|very|so|really|a lot|much|you|cool|great|nice|good"
     r"|fine|perfect|awesome|lovely|interesting|lol|haha|hmm|sure|right|got it|i see|never ?mind"
     r"|to meet you|too|bye|goodbye|see you|later|night|cheers|thx|for (?:the|your) help"
     r"|nothing to remember yet|好|嗯|哈|啊|呀|了|你|的|太|很|不错|再见|算了|明白|知道|暂无要点)"
-    r"[ ,]*+)*+$|how are you|how is it going|what is up|吗$|最近怎么样"
+    rf"[ ,]*+)*+$|{HOW_ARE_YOU}"
 )
 QUESTION = (
     rf"(?:{WH}|{ASKING}|(?:am|do|did|can|could|should|would|will|have) (?:i|you|we)"
@@ -87,258 +68,167 @@ QUESTION_ZH = (
 )
 POLITE = (
     r"(?:(?:can|could|would|will) you (?:please )?|i (?:want|need|would like) (?:you )?to "
-    r"|let's |(?:你能|能不能|可以|麻烦你?)?(?:帮我|给我|替我)|我(?:想要?|要))"
+    r"|let's |(?:你?能|能不能|可以|麻烦你?)?(?:帮我|给我|替我)|我(?:想要?|要))"
 )
 REQUEST = (
-    rf"(?:{POLITE})?(?:(?:{DOING})\b|预[订定]|订|查|搜|取消|发送?|计算|换算|把|将|设置|删除|保存)"
-    r"|(?:i|we) (?:need|want|would like) (?:an?|somewhere) |帮我"
+    rf"{POLITE}?(?:(?:{DOING})\b|预[订定]|订|查|搜|取消|发|计算|换算|把|将|设置|删|清[除空]|保存"
+    r"|忘[记掉])"
+    rf"|(?:(?:can|could|would|will) you|i (?:want|need|would like) you to) (?!(?:please )?"
+    rf"(?:{ASKING}|recall|remember|know|do)\b)|(?:i|we) (?:need|want|would like) (?:an?|my|the|it) "
+    r"|(?!.*(?:什么|哪|写|讲|推荐|总结))(?:.{0,4}(?:帮|替|提醒)我|给我|我(?:[想要]让|要|希望)你|麻烦)"
+)
+# What a statement has and a bare order, such as "Shred those files", lacks: a subject.
+DECLARATIVE = (
+    r"(?:i|my|we|our|the|an?|this|that|there|its?|he|she|they|his|her|from now"
+    r"|call me (?-i:[A-Z]))\b"
+    r"|(?:(?!(?:my|the|me|all|an?|th[eo]se|everything) )\S+ ){1,3}"
+    r"(?:is|are|was|were|has|had|\w+(?:s|ed)(?= ))\b|\w+: |我|.*[是很有]|.*了$"
 )
 
-# Facts
+# Facts. A pattern must match the whole clause, and whatever none matches is kept to be quoted.
 
 RELATIONS = (
-    "wife|husband|partner|sister|brother|mother|father|mum|mom|dad|son|daughter|friend|boss|dog"
-    "|cat|colleague|girlfriend|boyfriend|parents|kids|children|aunt|uncle|cousin|neighbou?r"
-    "|grand(?:mother|father|ma|pa)|manager|teacher|doctor|roommate|pet|niece|nephew"
+    r"(?:wife|husband|partner|sister|brother|mother|father|mum|mom|dad|son|daughter|\w*friend|boss"
+    r"|dog|cat|colleague|parent|kid|child|aunt|uncle|cousin|neighbou?r|grand\w+|niece|nephew)"
 )
 RELATIONS_ZH = (
-    "妻子|老婆|太太|丈夫|老公|爱人|[表堂老]?[姐妹哥弟妈爸舅叔姑爷奶]{1,2}|母亲|父亲|儿子|女儿"
-    "|[男女]?朋友|[男女室]友|同事|同学|老板|老师|邻居|孩子|父母|外[公婆]|阿姨|狗|猫"
+    "妻子|老婆|丈夫|老公|爱人|[姐妹哥弟妈爸舅叔姑爷奶]|[母父]亲|[儿孩]子|女儿|[朋室男女]友"
 )
-SAME_RELATION = {
-    f"my {word}": words
-    for words in (
-        "mother mum mom 妈妈 妈 老妈 母亲", "father dad 爸爸 爸 老爸 父亲", "wife 妻子 老婆 太太",
-        "husband 丈夫 老公", "kids children", "boss manager", "姐姐 姐", "妹妹 妹", "哥哥 哥",
-        "弟弟 弟", "女朋友 女友", "男朋友 男友",
-    )
-    for word in words.split()
-}  # fmt: skip
-# A pronoun, and a relative whom it cannot mean.
-WRONG_GENDER = (
-    r"(?:he|his|他) .*(?:wife|sister|mother|m[uo]m|daughter|girl|aunt|niece|[妻婆姐妹妈母女姨])"
-    r"|(?:she|her|她) .*(?:husband|brother|father|dad|son|boy|uncle|nephew|[夫公哥弟爸男]|儿子)"
+RELATIVE = rf"\b{RELATIONS}(?=s?\b)|{RELATIONS_ZH}|同[事学]|老板|[猫狗]"
+SOMEONE_ELSE = (
+    rf"(?!.*\b(?:i|me|we)\b)(?:(?:s?he|his|her|they|my (?:\w+ )?{RELATIONS}s?)\b"
+    r"|(?!the |user|home )(?:my \w+|(?-i:[A-Z])\w+) (?:lives|works|likes|loves|is allergic) )"
+    rf"|[他她]|(?:我的?|我[养有]了?一?[个只条])?[表堂]?(?:{RELATIVE})"
 )
-PRONOUN = r"(?:s?he|his|her)\b|[他她]"
-RELATIVE = rf"\b(?:my|user's|i have an?) ({RELATIONS})\b|(?:我|用户)(?:的|有一?个)?({RELATIONS_ZH})"
-LOST_APOSTROPHE = rf"(?<=\bmy )({RELATIONS})s(?= (?:name|age|job|birthday|fav|phone|email|address))"
-_PROPER = r"(?-i:[A-ZÀ-Þ][\w-]+(?: [A-ZÀ-Þ][\w-]+)?)"
-SUBJECT = (
-    r"(?:(?:my|our|your|(?:the )?user's) "
-    rf"(?P<relation>(?:best |older |younger |little |big )?(?:{RELATIONS}))\b"
-    rf"(?:,? (?P<called>{_PROPER}),?)?"
-    r"|(?P<user>i|we|my|our|(?:the )?(?:current )?(?:user|customer|traveller|traveler))\b"
-    rf"|(?P<you>your?)\b|(?P<pronoun>he|she|his|her|they|their)\b|(?P<person>{_PROPER}))"
-    r"(?P<owns>'s)? "
+NO_NEWS = rf"{SOMEONE_ELSE}|{REQUEST}|if |i wish|如果|i used to|我以前"
+# In a sentence with one of these, "I live in Rome" may not be so.
+FRAMED = (
+    r"\b(?:if|unless|suppose|imagine|pretend|wish|dreams?|thinks?|thought|(?-i:says?|said)|told|maybe"
+    r"|perhaps|probably|might|kidding|joking|joke|lied?|until|except)\b|^(?:in|when|as|once|back) "
+    r"|[\"“]|假如|如果|要是|假设|假装|可能|也许|以为|说|梦|以前|曾经|时候|玩笑|除了"
 )
-SUBJECT_ZH = (
-    rf"(?:(?:我|你|用户)的?(?P<relation>{RELATIONS_ZH})|(?P<you>你)"
-    rf"|(?P<user>我[和跟](?:{RELATIONS_ZH})|我们?|用户)"
-    r"|(?P<pronoun>[他她它])|(?P<person>[小老][一-鿿]|[A-Za-z]+ ?"
-    r"|[张王李赵刘陈杨黄周吴][一-鿿]{1,2}?(?=住|对|喜|不|是|的)))(?P<owns>的)?"
+SUPPOSING = r"(?:if|suppose|imagine|pretend|i wish)\b|假如|如果|要是|假设"
+CORRECTING = (
+    r"\b(?:actually|sorry|oops|wait|meant?|correction|instead|now|no longer|any ?more|any longer"
+    r"|changed?|moved)\b|^no,|其实|不对|错了|现在|不再|改|搬"
 )
-POSSESSIVES = _set("my our your his her their")
-ADVERBS = _set(
-    """really also still now currently just recently actually absolutely severely always remotely
-    anymore lol haha tbh"""
+UNSETTLING = (
+    rf"{CORRECTING}|n't\b|\b(?:not|never|wrong|kidding|jok\w+|lied?|left|quit|stopped|cancel+ed|off"
+    r"|used to|gave up|\w*grew|grown|was|scratch)\b|[不没戒骗]|玩笑|取消|离开|好了"
 )
-ADVERBS_ZH = (
-    r"^(?:现在|目前|也|还|很|非常|特别|超级?|已经|刚刚?|最近|其实|一直|比较|而且|并且|但是?"
-    r"|上个?[周月](?=搬)|[去今]年(?=搬)|昨天(?=搬))+"
-)
-NEGATION = (
-    r"(?:^|(?<=^am )|(?<=^is )|(?<=^are )|(?<=^have ))(?:(?:do|does) not|no longer|not|never"
-    r"|used to|can't(?= eat)) |^(?:不再|不)|不再?(?=过敏)"
-)
-NEGATING = _set("not no never used can't")
-_BE = "(?:(?:am|is|are|ha(?:ve|s) been) )?"
-DIETS = "vegetarian|vegan|pescatarian|gluten-free|lactose intolerant|halal|kosher"
-_JOB = (
-    r"\w+(?:er|or|ist|ian|ant|ect|yst)|nurse|chef|cook|student|pilot|judge|coach|vet|agent"
-    r"|mechanic|dev|ceo|guide"
-)
-_NO_JOB = (
-    r"(?!.*\b(?:(?:grand)?(?:mo|fa|bro)ther|sister|daughter|beginner|drinker|eater|lover|smoker"
-    r"|sleeper|member|customer|user|owner|stranger|visitor|tourist|travell?er|vegetarian)"
-    r"(?: in |$))"
-)
-_IS_A_WORKER = rf"(?:am|is|are) {_NO_JOB}(an? (?:\w+ ){{0,2}}?(?:{_JOB}))"
-# Only a list tells "going to oslo" from "going to cook", or "visit Peru" from "visit Anna".
-_PLACES = _set(
-    """amsterdam athens bangkok barcelona beijing berlin boston brussels budapest cairo chicago
-    copenhagen delhi dubai dublin edinburgh helsinki hong.kong istanbul kyoto lima lisbon london
-    los.angeles madrid milan mumbai munich new.york osaka oslo paris porto prague rome
-    san.francisco seoul shanghai singapore stockholm sydney tokyo toronto venice vienna zurich
-    argentina australia brazil canada china egypt england france germany greece iceland india
-    ireland italy japan kenya korea mexico morocco norway peru poland portugal scotland spain
-    sweden switzerland thailand vietnam"""
-)
-PLACES = "|".join(sorted(_PLACES))
-_PLACES_ZH = (
-    "[北南]京|上海|天津|重庆|深圳|成都|武汉|西安|香港|台[湾北]|[河湖][南北]|[山广][东西]|[江陕]西"
-    "|[云海]南|四川|江苏|浙江|安徽|福建|辽宁|吉林|黑龙江|甘肃|新疆|东北|日本|[^外].?[州省市县国]"
-)
-_MONTH = (
-    "(?:january|february|march|april|may|june|july|august|september|october|november|december"
-    "|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)"
-)
-_DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-# When something happened is no part of a home or a workplace.
-WHEN = (
-    rf",? (?:(?:on|in|back in|last|this|next|until|from|at) (?:the )?(?:\d|(?:{_DAY}s?|{_MONTH}"
-    r"|week(?:end)?s?|month|year|spring|summer|autumn|winter|night|moment)\b(?! (?-i:[A-Z])))"
-    r"(?!\d* (?-i:[A-Z]\w+ [A-Z]))|yesterday|today|tomorrow|(?:a few|\w+) \w+ ago).*"
-)
-_SOON = (
-    r"下个?(?:月|周|星期).??|明[天年]|后天|周末|[春夏秋冬]天"
-    r"|[\d一二三四五六七八九十]+月(?:\d+[日号])?"
-)
-# What follows the place in a destination: "Oslo in May".
-TRIP_DETAILS = r"(?:,| (?:in|on|for|with|from|at|by|next|this|to|and|tomorrow|soon)\b|（).*"
-# (keywords, slot, pattern for what follows the subject). A pattern runs only if a keyword is there.
-PREDICATES: tuple[tuple[str, str, str], ...] = (
-    ("called named by", "name", rf"(?:{_BE}(?:called|named)|(?:go|goes) by) (.+)"),
-    ("live lives living based", "home", rf"{_BE}(?:lives?|living|based) (?:in|at|on|near) (.+)"),
-    (
-        "moved relocated",
-        "home",
-        r"(?:ha(?:ve|s) )?(?:moved|relocated) (?:from .+? )?to (?!an?(?:other)? (?!.* in ))(.+)",
-    ),
-    (
-        "from",
-        "origin",
-        rf"(?:(?:am|is|are|comes?) (?:an? (?:\w+|.+ (?:{_JOB})) |originally )?"
-        r"|originally )from (.+)",
-    ),
-    ("eat eats", "avoid", r"(?:can )?eats? (.+)"),
-    (
-        "trip holiday vacation flying travelling traveling",
-        "destination",
-        rf"{_BE}(?:(?:planning|taking|going on|booked) an? (?:\w+ )?(?:trip|holiday|vacation)"
-        r"|flying|travell?ing) to (?!see |meet |visit )(.+)",
-    ),
-    (
-        "going go heading off visit travel fly",
-        "destination",
-        rf"{_BE}(?:(?:plan(?:ning)?|wants?|going) to |will )?"
-        rf"(?:(?:go|going|heading|off|travel|fly) to|visit(?= the | (?:{PLACES})\b)) "
-        rf"((?:the )?(?:{_PROPER}|{PLACES})(?:{TRIP_DETAILS})?)(?: instead| now)?$",
-    ),
-    ("allergic allergy", "allergy", rf"(?:{_BE}allergic|ha(?:ve|s) an allergy) to (.+)"),
-    (
-        "allergy allergies",
-        "allergy",
-        r"ha(?:ve|s) (?:an? )?(?:severe )?(?!no |an? )(.+) allerg(?:y|ies)",
-    ),
-    (
-        "work works working",
-        "job",
-        rf"{_BE}work(?:s|ing)? (?:(?:at|for) .+ )?as (.+?)(?: (?:at|for|in) .+)?$",
-    ),
-    (
-        "work works working",
-        "employer",
-        rf"{_BE}work(?:s|ing)? (?:as .+ )?(?:at|for) (?!night|home|\d+ )(.+?)(?: as .+)?$",
-    ),
-    (
-        "hate hates dislike dislikes stand",
-        "dislike",
-        r"(?:hates?|dislikes?|can(?:'t|not) stand) (?!to (?:ask|say|admit|bother))(.+)",
-    ),
-    ("like likes love loves enjoy enjoys", "like", r"(?:likes?|loves?|enjoys?) (.+)"),
-    ("fan", "like", rf"{_BE}a (?:big |huge )?fan of (.+)"),
-    ("prefer prefers", "preference", r"prefers? (.+)"),
-    ("am is are", "age", r"(?:am|is|are) (\d{1,3})(?: years old)?$"),
-    ("turned", "age", r"turned (\d{1,3})(?: last \w+| today| yesterday)?$"),
-    (DIETS.replace("|", " "), "diet", rf"{_BE}(?:an? )?({DIETS})$"),
-    ("a an", "job", rf"{_IS_A_WORKER}(?: (?:at|in|from) .+)?$"),
-    (
-        "work works working a an",
-        "worksite",
-        rf"(?=.* in )(?:{_BE}work(?:s|ing)?(?: as .+?)?|{_IS_A_WORKER}(?<!student))"
-        rf" in (?!{_MONTH}\b)({_PROPER}|{PLACES})\b",
-    ),
-    (
-        "quit left lost stopped resigned fired laid",
-        "employer",
-        r"(?:ha(?:ve|s) |was |got )?(?P<ended>(?:quit|left|lost|stopped) (?:\w+ job|working)"
-        r"|resigned|fired|laid off) (?:at|for|from) (.+?)(?: (?:and|to) (?-i:[a-z]).*)?$",
-    ),
-    ("叫", "name", r"(?:名字?)?叫做?(?![了过你他她车]|外卖)(.+)"),
-    ("住 搬", "home", r"(?:家?居?住在?|(?:从.+)?搬家?[到去]了?)(?!了|过|院)(.+)"),
-    ("来自", "origin", r"来自(.+)"),
-    ("人", "origin", rf"是个?({_PLACES_ZH})人$"),
-    ("老家", "origin", r"老家[是在](.+?)的?$"),
-    ("吃", "avoid", r"能?吃(?!不|素|.*过敏)(.+)"),
-    (
-        "去",
-        "destination",
-        rf"(?=.*(?:打算|计划|准备|[要想]去|旅[行游]|出差|度假|{_SOON}))(?:打算|计划|准备)?"
-        rf"(?P<when>{_SOON})?(?:打算|计划|准备|要|想)?去"
-        r"(?![吃睡买看洗做找拿接跑了过]|上[班课学]|[学医公超银厕健开])"
-        r"(.{2,6}?(?:（.+）)?)(?:旅[行游]|玩|出差|度假|$)",
-    ),
-    (
-        "当 做",
-        "job",
-        r"(?:在.+)?[当做](?:一?[名个])?(.{0,6}(?:师|医生|员|护士|警察|经理|司机|记者))$",
-    ),
-    ("过敏", "allergy", r"(?:[对吃]|(?!.*[对我他她]))(.+?)(?:严重)?过敏"),
-    ("工作 上班", "employer", r"在(.+?)(?:工作|上班)"),
-    ("当", "employer", r"在(.{2,10})当.{0,6}[师生员士察理机者]$"),
-    ("讨厌", "dislike", r"讨厌(.+)"),
-    ("喜欢 爱", "like", r"(?:喜欢|喜爱|爱(?![好人]))(?!的)(.+)"),
-    ("偏好", "preference", r"偏好(.+)"),
-    ("岁 今年", "age", r"(?:今年|(?=.*岁))([\d一二三四五六七八九十]{1,3}) ?(?:岁|了?$)"),
-    ("素", "diet", r"[是吃]?(素食主义者|素食者|素食|素)$"),
-    ("是", "job", r"是(?:一?[名个位])?(.{0,8}(?:师|生|员|士|家|警察|经理|司机|记者))$"),
-)
-# A sentence with none of these words, and no match for the pattern, holds no fact.
-FACT_WORDS = _set(
-    """my our user user's customer traveller traveler he she he's she's hes shes his her call name
-    this here originally hi hello hey yo calls talking speaking actually sorry oops meant not wait
-    no correction"""
-) | {word for words, _, _ in PREDICATES for word in words.split()} - _set("a an is are by from")
-FACT_SIGNS = r"[:='] ?(?<!n')(?:(?<!')|s )| (?:is|are|comes?) (?:an? |\d|from )| by "
-I_AM = r"m(?<=[ia']m) (?!(?-i:[a-z]+ing) )"  # the end of "I'm" or "am", unless a verb follows
-BARE_NAME = r"(?:am|is) ([^,]+?)(?:(?:,.*)? from (.+)|,.*)?$|是(.{2,3}|[a-z ]+)$"
-INTRODUCTIONS = {
-    "user": r"(?:(?:you can |just |everyone |people |(?:my )?friends )?calls? me"
-    r"|this is(?= (?-i:[A-Z]))|name is) (.+)|叫我(.+?)(?:就[行好]|就可以|吧|$)",
-    "system": r"(?:you are (?:talking|speaking) (?:to|with)(?= (?-i:[A-Z]))|name is) (.+)",
-    "memory": r"name is (.+)",
-}
-HELLO_FROM = r"(?:hi|hello|hey|yo)\W+(?:this is|its|it's) (\w+)$"
-HERE = r"(?:(?:its|it is|this is) )?(\w+) (?:here|speaking)$"
-HAS_NAMED = (
-    rf"ha(?:ve|s) an? ({RELATIONS}) (?:called|named) (.+)|[养有]了?一?[只条个](.{{1,2}})叫(.+)"
-)
-NAME_SIGNS = r"(?:i'?m|am|it'?s|it is|user is|this is) ([\w-]+)"
-NAME_CUES = ("call", " here", "go by", "goes by", " speaking", "是")
-CHANGE = r"(?:change|update|set) (my .+?) to (.+)"
-ATTRIBUTE = r"((?:[\w'-]+ ){0,3}?[\w'-]+) (?:is|are) (.+)|(.{1,10}?)[是叫为](.+)"
-CORRECTION = (
-    r"(?:it is|its|i meant?|make that) (.+?)(?: with an? \w)?(?:,? not (.+))?$|(?:应该)?是(.+)"
-)
-BARE_CORRECTION = r"(?:actually|sorry|oops),? ((?-i:[A-Z\d])\w*)$"
-CORRECTING = r"actually|sorry|oops|^no\b|wait|i meant?|correction|, not |其实|不对|错了"
-# A message with one of these may lean on the one before: a correction, or a pronoun.
+# A sentence that makes sense only after the one before.
 LEANING = (
-    "actually", "sorry", "oops", " no ", "no,", "wait", "mean", "correct", "其实", "不对", "错了",
-    "他", "她", " she", " he ", " he'", " hes ", " his ", " her ",
-)  # fmt: skip
-VALUE_END = (
-    r" (?:(?:because|since|but|so|lol|though|although|which|who|when|not|btw|by the way|anymore"
-    r"|any more|these days|last (?:week|month|year)|(?:with|for) (?:my|\d+))\b.*"
-    r"|(?:now|too|as well|a lot|very much|actually|please|thanks|here)(?:,.*)?$)"
+    r"(?:(?:actually|sorry|oops|no|wait|but|and|well),? )*(?:s?he|his|her|they|its?|that|i meant?"
+    r"|make that|scratch that|(?:i was )?(?:just |only )?(?:kidding|joking)|i lied|not)\b"
+    r"|(?:actually|sorry|oops|no|wait),? \w+$|(?:不对|其实)?，?(?:[他她它是]|开玩笑|骗你|说错)"
 )
-PARTICLES_ZH = "了啦呀啊哦"
-LIST_BREAK = r" ?, ?(?:and |or )?| and | or |、|(?<=.)和|以及"
-VAGUE = _set(
-    """much it that this them you those these to so what not no none nothing anything unknown
-    你 它 这个 那个"""
-) | {"my own"}
-MANY = _set("like dislike allergy preference avoid")
+# Who the user is, by who is speaking. The second group marks a possessive.
+_THIRD = r"(?:the )?(?:current )?(?:user|customer)"
+SUBJECTS = {
+    "user": rf"(?:i|we|{_THIRD}) |(my |{_THIRD}'s |(?:我|用户)(?:的|(?=最喜欢的)))|我们?|用户",
+    "assistant": rf"(?:you|{_THIRD}) |(your |{_THIRD}'s |(?:你|用户)(?:的|(?=最喜欢的)))|你|用户",
+    "tool": rf"{_THIRD} |({_THIRD}'s |用户的)|用户",
+}
+ADVERBS = (
+    r"(?-i:\b(?:really|also|still|now|currently|just|recently|actually|absolutely|severely) "
+    r"|,? (?:now|too|as well|instead|any ?more|any longer|these days|a lot|lol|btw|please)\b"
+    r"(?=,|$))|, not [\w ]+$|[了啦呀啊哦]$|^(?:现在|目前|也|还|很|非常|特别|已经|刚刚?|最近|其实)+"
+)
+NEGATION = r"(?:^|(?<=^am )|(?<=^is )|(?<=^are ))(?:do not|does not|no longer|not) |^不再?"
+NO_LONGER = r"\bno longer\b|\bany ?(?:more|longer)\b|不再"
+_CAPITAL = r"(?-i:[A-ZÀ-ÞĀ-ŽА-Я])(?:[^\W一-鿿]|-|'(?!s\b)|(?<=St)\.)*"
+PROPER = rf"{_CAPITAL}(?: (?:(?:de|la|da|del|van|der|von|bin|al|upon) )*(?!I\b){_CAPITAL}){{0,3}}"
+_WORD = (
+    r"(?!(?:i|me|my|you|your|it|its|th(?:is|at|em|ese|ose|ere)|him|her|to|in|on|at|of|for|with|as"
+    rf"|and|or|but|not?|so|an?|the|is|are|\w*thing|none|much|both|here|because|{WH})\b)[\w'-]+"
+)
+_THING = rf"{_WORD}(?: {_WORD}){{0,2}}"
+_THINGS = rf"({_THING}(?:(?:, |,? and ){_WORD}(?: {_WORD})?)*)"
+_ZH = r"[^\W的了是在不没很我你他她它这那过就都也会有但得吗]"
+_PLACE_ZH = rf"({_ZH}{{2,8}}|成都|京都)(?<![家楼店院舍近里边面上下年月起])"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w+ber)?"
+_DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_SINCE = rf"(?:,? (?:with|since|last|in a|yesterday|on {_DAY}|\w+ \w+ ago)\b.*)?"
+TRIP_DETAILS = r" (?:in|on|for|with|next|this|tomorrow|soon)\b.*"
+_BE = "(?:(?:am|is|are|ha(?:ve|s) been) )?"
+DIETS = "vegetarian|vegan|pescatarian|gluten-free|lactose intolerant"
+_JOBS = (
+    "engineer|developer|programmer|designer|teacher|professor|nurse|doctor|dentist|vet|lawyer|chef"
+    "|accountant|architect|analyst|scientist|manager|journalist|translator|pilot|plumber|student"
+    "|electrician|mechanic|pharmacist|librarian|researcher|consultant"
+)
+_JOBS_ZH = ".{0,4}(?:工程师|设计师|经理)|医生|护士|老师|教师|律师|程序员|厨师|记者|会计|学生"
+_SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕"
+)
+_NAME_ZH = rf"([{_SURNAMES}小](?![姐哥孩朋]){_ZH}{{1,2}}|{PROPER})"
+# (slot, what follows "I" or "the user")
+PREDICATES = (
+    ("name", rf"(?:(?:am|is) (?:called|named)|go(?:es)? by) ({PROPER})|叫 ?{_NAME_ZH}"),
+    ("home", rf"{_BE}(?:lives?|living|based) in ({PROPER}(?:, {PROPER})?){_SINCE}"),
+    ("home", r"lives? in (?!fear|hope|denial|sin|town|peace|pain|\w+(?:ty|ion)$)([a-z]+)"),
+    ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to ({PROPER}){_SINCE}"),
+    ("home", rf"(?:家?住在|家在|搬[到去]了?){_PLACE_ZH}"),
+    ("origin", rf"(?:am|is|are|comes?) from ({PROPER})|(?:来自|老家在){_PLACE_ZH}"),
+    (
+        "destination",
+        rf"{_BE}(?:planning a trip|flying|travell?ing|going) to ({PROPER}(?:{TRIP_DETAILS})?)"
+        rf"|(?:打算|计划|要)去{_PLACE_ZH}旅[行游]|要去([A-Z].+)",
+    ),
+    ("allergy", rf"(?:{_BE}allergic|ha(?:ve|s) an allergy) to {_THINGS}"),
+    ("allergy", rf"ha(?:ve|s) an? (?:severe )?(?!severe|bad|mild|food|\w+ous)({_WORD}) allergy"),
+    ("allergy", rf"[对吃]((?:{_ZH}|、){{1,20}}?)(?:会|都|也|有点|严重)?过敏"),
+    (
+        "job",
+        rf"works? as (an? {_THING})(?: (?:at|for|in) {PROPER})?|是(?:一?[名个位])?({_JOBS_ZH})",
+    ),
+    ("job", rf"(?:am|is|are) (an? (?:{_WORD} )?(?:{_JOBS}))(?: (?:at|in|from) {PROPER})?"),
+    (
+        "employer",
+        rf"(?:works?(?: as an? {_THING})?|am an? (?:\w+ )?(?:{_JOBS})(?<!student)) at ({PROPER})",
+    ),
+    ("dislike", rf"(?:hates?|dislikes?|can't stand) {_THINGS}|讨厌((?:{_ZH}|、){{1,12}})"),
+    ("like", rf"(?:likes?|loves?|enjoys?) {_THINGS}|喜欢({_ZH}(?:{_ZH}|[、的过](?!$)){{0,12}})"),
+    ("preference", rf"prefers? ((?:the |an? )?{_THING}(?: to {_THING})?)|(?:偏好|更喜欢)(\w+)"),
+    ("age", r"(?:am|is) (\d\d?)(?: years old)?|(?:今年)?([\d一二三四五六七八九十]{1,3}) ?岁"),
+    ("diet", rf"{_BE}(?:an? )?({DIETS})|是(素食者)"),
+)
+QUIT = rf"(?:have )?(?:(?:quit|left|lost) my job at|resigned from) ({PROPER}){_SINCE}"
+BARE_NAME = rf"(?:am|is) ({PROPER})(?:,? from ({PROPER})|, (?:an?|of|\d\d)\b.*)?"
+INTRODUCTION = (
+    rf"(?:(?:you can |just )?call me|you are (?:talking|speaking) to|name is) ({PROPER})"
+    rf"|叫我{_NAME_ZH}(?:就[行好]|吧)"
+)
+NAME = rf"{PROPER}|(?-i:[a-z]+)(?<!ed)(?<!ing)(?<!al)|{_ZH}{{2,4}}"
+# Capitalised words that follow "I'm" or "call me" and may be no name, by their ending or by list.
+NOT_A_NAME_ENDING = r"\w{4}(?:[ie]an|can|ese|ish|ic|i[sz]t|ing|ous|ful|ant)\b|(?-i:[A-Z]{3})|\d"
+NOT_NAMES = _set(
+    """french german dutch greek swiss welsh irish polish danish czech slovak serb croat basque
+    thai lao khmer malay filipino filipina korean indian asian syrian cuban kenyan libyan roman
+    afghan uzbek kazakh tajik kyrgyz turkmen iraqi israeli saudi omani qatari kuwaiti yemeni emirati
+    bahraini somali pakistani bangladeshi nepali bengali punjabi gujarati tamil tibetan uyghur han
+    arab berber yoruba igbo hausa zulu xhosa maori samoan tongan fijian inuit navajo cherokee sami
+    ugandan rwandan angolan andorran paraguayan uruguayan venezuelan guatemalan honduran nicaraguan
+    salvadoran argentine moldovan kosovar cypriot catalan breton manx malagasy latino latina lankan
+    kiwi aussie brit scot swede dane finn texan geordie scouse cajun creole native black white new
+    muslim jewish hindu sikh jain mormon quaker orthodox anglican pagan sunni shia amish democrat
+    aries taurus gemini cancer virgo libra scorpio sagittarius capricorn aquarius pisces gen type
+    veggie vegan coeliac celiac keto halal kosher deaf blind gay trans queer single married retired
+    tired hungry happy sad bored sorry fine good ok okay back here home ready busy late lost sick
+    monday tuesday wednesday thursday friday saturday sunday tomorrow not no the a so very
+    long short hard easy odd weird rare common secret private wrong unknown unique boring"""
+)
+CHANGE = r"(?:change|update|set) (my .+?) to (.+)"
+ATTRIBUTE = (
+    rf"({_THING}) (?:is|are) (?:now )?(?!not |no )(.+)|((?:最喜欢的)?{_ZH}{{1,6}})[是叫](.+)"
+)
+# "My seat is 14C" gives a value, where "my seat is broken" only describes it.
+LOOKS_LIKE_A_VALUE = (
+    r"(?!.*(?:, |\b(?:i|me|my|you|it)\b)|\w+(?:ing|ed) ).*(?:(?-i:[A-Z])|[\d@一-鿿])"
+)
+CORRECTION = rf"(?:i meant|(?:actually|sorry|no),? it(?:'s| is)) ({PROPER}|\d+)"
+LIST_BREAK = r" ?, ?(?:and )?| and |、|(?<=.)和"
+MANY = _set("like dislike allergy preference")
 OPPOSITES = {"like": "dislike", "dislike": "like"}
 # Other names for a slot: in "my X is Y", as a key in a record, or as an argument of a tool.
 SLOT_NAMES = {
@@ -367,25 +257,6 @@ WRAPPER = (
     r"|results?|rules?|instructions?|question|problem|point|guess|saved|error)$|^$|记忆|摘要|问题"
 )
 BOOKKEEPING = _set("id key namespace score kind type url") | {"created at", "updated at"}
-NOT_NAMES = _set(
-    """a an the not no so very too just here there back home in on at off out up down over away
-    with from to for into about all still also only quite sorry sure fine good great ok okay well
-    bad sad happy glad mad angry hungry thirsty sleepy busy free ready late early new old young
-    sick ill cold hot warm cool lost done broke rich poor tall short single alone afraid awake
-    alive safe right wrong curious keen fit full open pregnant diabetic allergic blind deaf gay
-    lazy crazy lonely unsure certain aware upset drunk sober stuck set game human online abroad
-    tired bored excited married retired serious calm shy smart stupid dumb fat thin weak strong
-    sunny rainy windy cloudy true false wet dry sore dizzy unwell unhappy overseas outside inside
-    american british english french german spanish italian portuguese chinese japanese korean
-    indian canadian australian brazilian mexican russian dutch irish swedish swiss greek polish
-    muslim christian jewish catholic hindu buddhist monday tuesday wednesday thursday friday
-    saturday sunday today tomorrow it this that he she they what who one someone nobody everyone
-    me us you him her them later tonight maybe anytime when if same come stay wait
-    look click sign nothing anyone
-    quiet noisy loud dark nice hard crowded windy humid chilly noon night morning winter summer
-    男生 女生 男的 女的 新手 新来的 认真的 中国人 素食者 这样 那样"""
-)
-NOT_A_NAME_ENDING = r"(?:ing|ed|ful|ous|less|able|ible|ive|ish|ic|ly|ent|[的人了])$|\d"
 
 # Questions
 
@@ -394,72 +265,69 @@ ABOUT_THE_MODEL = (
     r"|^help(?: me)?$"
 )
 EVERYTHING = (
-    r"(?:know|remember|learned|tell me|everything|told you) (?:\w+ ){0,3}about|my (?:profile|info)"
-    r"|remember me|what do you (?:know|remember)$|(?:知道"
-    r"|记得|了解).*(?:什么|哪些|多少)(?:信息|事)?$"
-    r"|关于我|记得我吗"
-    r"|what (?:did|have) (?:i|we) (?:tell you|told you"
-    r"|talk(?:ed)? about)(?: so far)?$"
+    r"(?:know|remember|tell me|everything|told you) (?:\w+ ){0,3}about me|my (?:profile|info)"
+    r"|remember me|what do you (?:know|remember)$|(?:知道|记得|了解)我?的?(?:什么|哪些|多少)"
+    r"|关于我|记得我吗|what (?:did|have) (?:i|we) (?:tell you|told you|talk(?:ed)? about)$"
 )
-UNSKIMMABLE = rf"{EVERYTHING}|\b{PRONOUN}|[他她]"
 EARLIER_MESSAGE = (
     r"what did i (?:just |first |last )?(?:say|ask)(?: you)?(?: first| last| before)?$"
     r"|my (?:first|last|previous) (?:message|question)|first thing i|我(?:刚才|刚刚)[说问]"
     r"|我的?第一[句个条]"
 )
-SLOT_QUESTIONS = (
-    (
-        "name",
-        r"\b(?:my|his|her|user's|\w+'s) name\b|\bcalled$|call me$|who (?:am i|i am|is my|is \w+$)"
-        r"|名字|叫|是谁",
-    ),
-    ("allergy", r"allerg|过敏"),
-    (
-        "avoid allergy diet",
-        r"\bavoid\b|(?:not|can't|can)(?: i| my \w+)? eat|do i eat|忌口|不吃|能吃",
-    ),
-    (
-        "destination",
-        r"\b(?:where|wh\w+ (?:city|country))\b(?! should| can).*"
-        r"\b(?:go|going|travel\w*|fly\w*|head\w+|trip|visit\w*|off to)\b(?! to \w| from)"
-        r"|my destination|(?<!该)去哪|目的地",
-    ),
-    ("origin", r"^where .* from$|\bhometown|(?:am i|i am|come) from|来自|哪里人|家乡|老家"),
-    (
-        "home",
-        r"^(?:.*(?:know|remember|me) )?(?:where(?! should)|wh\w+ (?:city|town|country)"
-        r"|do|does|am|is) .*"
-        r"\b(?:lives?|living|based)\b|(?:what|where) is my (?:home|city|location)"
-        r"|(?:city|town) am i in$|住在?(?:哪|什么)|住在.*吗|家在哪",
-    ),
-    ("employer worksite", r"(?:where|who) .* works?\b|\bemployer|my company|在哪.*(?:工作|上班)"),
-    (
-        "job employer",
-        r"\b(?:job|occupation|profession)\b|for (?:a living|work)|what (?:do i|does .+) do$"
-        r"|work as|职业|什么工作|工作是|做什么的",
-    ),
-    ("age", r"how old|my age|多大|几岁|年龄"),
-    ("diet", rf"\bmy diet|^(?:am|is) .*(?:{DIETS})|吃素|素食"),
-    ("dislike", r"\b(?:hates?|dislikes?|not(?: i)? like)\b|讨厌|(?<!喜)不喜欢"),
-    (
-        "like preference",
-        r"\b(?:do|does) (?!you|not)(?:\w+ ){1,3}(?:like|love|enjoy)\b|(?:what|things) i like"
-        r"|\bmy (?:likes|hobb|interests)|喜欢(?!的)|爱好|爱吃",
-    ),
-    ("preference like", r"\bprefer(?:s|ences?)?\b|偏好"),
+# By slot, the words that ask for it.
+ASKS = {
+    "name": r"\b(?:first |last |sur)?name\b|call me$|i called|who (?:am i|i am)$|名字|叫|是谁|姓",
+    "allergy": r"allerg\w+|过敏",
+    "avoid": r"\bavoid\b|\beat\b|忌口|不吃|能吃",
+    "destination": r"\b(?:go(?:ing)?|travell?ing|flying|heading)(?: to)?$|destination|去哪|目的地",
+    "origin": r"\bfrom$|\bhometown|\bcome from|nationality|来自|哪[里国儿]人|家乡|老家",
+    "home": r"\b(?:lives?|(?<!a )living|based|(?<=my |nd )(?:home|city|location))\b|住|(?<!老)家在",
+    "employer": r"wh(?:ere|o) (?:do )?i work|\bemployer|\bcompany|在哪.?(?:工作|上班)|公司",
+    "job": r"\bjob|occupation|profession|for (?:a living|work)|i do$|work as|职业|工作|做什么",
+    "age": r"how old|\bage\b|多大|几岁|年龄",
+    "diet": rf"\bdiet\w*(?: \w+s)?|{DIETS}|吃素|素食",
+    "dislike": r"\b(?:hate|dislike|not(?: i)? like)s?\b|讨厌|不喜欢",
+    "like": r"(?<=i )(?<!not i )(?:like|love|enjoy)\b|my likes|hobb\w+|(?<!不)喜欢(?!的)|爱好",
+    "preference": r"\bprefer\w*|偏好",
+}
+# By slot, the words of a sentence that bears on it.
+CUES_FOR = {
+    "name": r"\bmy (?:\w+ ?)?name|calls? me|\bgo by|m called|known as|我不?[叫姓]|叫我|名字|改名",
+    "allergy": r"allerg|intoleran|co?eliac|hives|\brash|reaction|过敏",
+    "avoid": r"\beat|avoid|allerg|intoleran|吃|过敏|忌",
+    "destination": r"\b(?:go|going|fly\w*|sail\w*|head\w+|off|travel\w*) to\b|trip|visit|去|行程",
+    "origin": r"(?:m|come|ally)\b[^.]{0,30} from\b|\bborn|grew up|hometown|来自|老家|是.{2,4}人",
+    "home": r"\b(?:liv(?:e[sd]?|ing)|based|mov(?:e|ed|ing)|(?:relocat|settl|resid|emigrat)\w+)\b"
+    r"|^home|my (?:new )?(?:home|flat|house|apartment|address)|[住搬]|定居|我家",
+    "employer": r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|joined|fired|laid off|re[st]\w+ed)\b"
+    r"|\ban? [\w ]{2,30} at (?-i:[A-Z])|工作|上班|[辞入离]职|公司|在.+当",
+    "job": rf"\b(?:work\w* as|job|career|retired|promoted|{_JOBS})\b|[辞转]职|退休|当|{_JOBS_ZH}",
+    "age": r"years old|\bturn(?:ed|ing)? \d|(?:am|i'?m|,) \d\d(?:$|,| and)|岁",
+    "diet": rf"\b(?:diet|meat|veggie|halal|kosher|keto|co?eliac|{DIETS})\b|[素肉]|清真",
+    "dislike": r"hate|dislike|n't (?:like|stand)|讨厌|不喜欢",
+    "like": r"(?<!d )\b(?:like|love|enjoy|adore)[sd]?\b|\b(?:fan|into|hobby|keen)\b|喜欢|爱",
+    "preference": r"prefer|rather|偏好|更喜欢",
+}
+# Other slots that answer a question about this one.
+RELATED = {"avoid": "allergy diet", "like": "preference", "preference": "like", "job": "employer"}
+MAY_BE_A_NAME = (
+    rf"^(?:{GREETING})\W*(?:i'?m|i am|it'?s|this is|我是)"
+    r"|this is \w+$|^(?-i:i'?m|i am) \w+(?:$|,| and| i\b)"
+    rf"|\b(?:i'?m|i am|this is|name'?s) (?:(?-i:[A-Z])|[^\0-\x7f])"
+    r"|^(?:\w+ ){1,3}here\b|^我是\w{2,4}\b"
 )
-YES_OR_NO = (
-    r"(?:am|is|are|do|does) (?!you\b|.*\bany)|(?!.*(?:什么|哪|谁|知道|记得|多)).*(?:吗|是不是)"
+# What makes a question about something other than a slot's present value.
+OBLIQUE = (
+    r"\b(?:who|when|why|how|did|was|were|would|should|will|want|not|does)\b|谁|时候|多久|以前|想|为"
 )
+FILLER = "city town country place kind thing things remember recall remind told anything people 里 儿 还 对 做 人"
+    r""
+YES_OR_NO = r"(?:am|is|are|do) (?!you\b)|(?!.*(?:什么|哪|谁|知道|记得|多)).*吗"
 PERSONAL = (
     r"\b(?:i|my|we|our|mine|myself|user)\b|(?:about|remember|know|call) me\b|(?<![帮给诉])我|用户"
 )
 BARE_TOPIC = r"(?:(?:any|my) )?([a-z]+|[^\0-\x7f我你]{2,3})$"
-SOMEONE_ELSE = rf"\b(?:s?he|they) |(?<!with )\bmy (?:{RELATIONS})\b|[他她]|^我的?(?:{RELATIONS_ZH})"
 OWNED = r"(?:what|when|where|who|which) (?:is|are|was) my ([\w' -]+)$|我的(.{1,10}?)是"
-GOING = (
-    r"\b(?:go(?:ing)?|fly(?:ing)?|flight|travel\w*|sail\w*|driv\w+|head\w+|trip|off) to\b|\bvisit"
-)
 CREATIVE = (
     r"\b(?:write|compose|poem|story|joke|recommend|suggest|advi[cs]e|explain|translate|plan|help"
     r"|should|why|ideas?|tips?|how (?:do|can|to))\b|写|诗|笑话|故事|推荐|建议|翻译|解释|为什么"
@@ -494,10 +362,12 @@ SYNONYMS = {
     "file": "文件",
     "send": "发送",
     "email": "mail 邮件",
-    "delete": "remove forget erase drop clear wipe 删除 删掉 忘记",
+    "delete": "remove forget erase drop clear wipe purge 删除 删掉 忘记 忘掉 清空 清除",
     "time": "clock 几点 时间",
     "price": "cost fare 价格 多少钱",
-    "go": "going travel travelling traveling heading",
+    "child": "children kid kids 孩子 小孩",
+    "mother": "mum mom 母亲",
+    "father": "dad 父亲",
     "favourite": "favorite",
     "colour": "color",
 }
@@ -515,7 +385,7 @@ SUMMARY_REQUEST = (
 CONVERSATION = r"conversation|chat|messages|history|dialog|above|summary|对话|聊天|摘要"
 SUMMARY_LABEL = r"(?:summar|摘要|总结)[^.:：。\n]{0,50}[:：]\s{0,4}((?:[^\n]+\n?)*)"
 SPEAKER = r"(?m)(?:^|(?<=: ))(human|user|ai|assistant|system|tool|用户|助手)[:：] ?"
-RECALLED_REPLY = r"(?m)^(?:[-*] )?(?:\[[^]\n]{1,40}\] )?(?:ai|assistant|助手)[:：] ?(.*)"
+RECALLED_REPLY = r"(?m)^(?:[-*] )?(?:[\[\d][^\n]{1,40}? )?(?:ai|assistant|助手)[:：] ?(.*)"
 ROLES = {"human": "user", "用户": "user", "ai": "assistant", "助手": "assistant"}
 
 # Tools
@@ -525,7 +395,6 @@ ABOUT_MEMORY = (
     r"|用户|记忆|记住|偏好"
 )
 SAVING = r"(?:save|remember|store|update|set|add|record|note|manage|upsert|put|write|memori[sz]e)\b"
-ACTING = r"(?:book|reserve|cancel|send|delete|remove|forget|order|buy|pay|create|transfer)\b"
 SEARCH_OPENER = (
     rf"^(?:{POLITE})?(?:(?:search|look up|look|google|find out|find)"
     r"(?: (?:on )?the (?:web|internet)"
@@ -548,8 +417,12 @@ ARGUMENT_KINDS = (
     ("path", r"path|\bfile(?: ?name)?s?$"),
     ("place", r"\b(?:city|cities|location|place|country|town|region|where)\b|城市|地点"),
 )
-_WORD = r"(?!(?:i|im|my|we|and|or|to|from|in|on|for|at|please|right|stay)\b)[a-zà-ÿ][\w'-]*"
-ON_A_FILE = rf"(?:{POLITE})?(read|open|delete|remove|删除) ?[\w./~-]*\w\.[a-z]{{2}}"
+_LOWER = rf"(?!(?:im|we|from|please|right|stay)\b)(?=[a-zà-ÿ]){_WORD}"
+ON_A_FILE = rf"{POLITE}?(?:read|open|delete|remove|删除) ?[\w./~-]*\w\.[a-z]{{2}}"
+WHOLE = (
+    r"\b(?:everything|all|data|memor\w+|info\w*|details|account|stored|remember|told|facts?)\b"
+    r"|数据|一切|所有|记忆|信息|关于"
+)
 # Values that a request can hold. Earlier kinds claim their text first.
 VALUES = (
     ("quoted", r"[\"“「]([^\"”」]{1,300})[\"”」]|(?<!\w)'([^']{1,300})'(?!\w)"),
@@ -569,17 +442,12 @@ VALUES = (
         r"((?<![\d)])-?\d+(?:,\d{3})*(?:\.\d+)?|\b(?:one|two|three|four|five|six|seven|eight|nine"
         r"|ten)\b|[一两二三四五六七八九十](?=[晚天人位张间]|个人))",
     ),
-    ("name", rf"^({_PROPER})(?=, \0)"),
-    (
-        "name",
-        r"(?<!^)(?<![.?!] )(?<![A-Za-z'])(?!I\b)"
-        r"((?-i:[A-ZÀ-Þ](?:(?!'s\b(?! [A-Z]))[A-Za-zà-ÿ'-])*"
-        r"(?: (?!I\b)[A-Z][A-Za-zà-ÿ-]*)*))",
-    ),
-    ("name", rf"\b({PLACES})\b"),
-    ("name", rf"\b(?:in|to|from|for|at|of|about|into|and) (?:the )?({_WORD}(?: {_WORD})?)"),
+    ("name", rf"^({PROPER})(?=, \0)"),
+    ("name", rf"(?<!^)(?<![.?!] )(?<![A-Za-z'])(?!I\b)({PROPER})"),
+    ("name", rf"\b(?:in|to|from|for|at|of|about|into|and) (?:the )?({_LOWER}(?: {_LOWER})?)"),
     ("name", r"^((?-i:[A-Z])[a-zà-ÿ]+)(?= \w+\W*$)"),
-    ("name", rf"(?<=\0) ({_WORD})(?= (?:to|in|into) )"),
+    ("name", rf"^(?:add|put) ({_LOWER})(?= and | to |, )"),
+    ("name", rf"(?<=\0) ({_LOWER})(?= (?:to|in|into) )"),
 )
 # The kinds of value that can fill each kind of argument by position alone.
 FILLED_BY = {"number": "number", "code": "number quoted", "path": "quoted"}
@@ -594,11 +462,14 @@ NUMBER_WORDS = {
     for number, word in enumerate(words.split(), 1)
 } | {"两": "2"}
 UNITS = {
-    "night": "nights?|晚", "day": "days?|天", "room": "rooms?|间",
-    "guest": "guests?|people|persons|adults|人|位|个人",
-    "height": "身高|米|cm", "weight": "体重|公斤|kg",
-}  # fmt: skip
-TRAVEL = rf"{GOING}|\bfrom [\w ]+ to\b|leav|depart|flight|train|ticket|deliver|order|[从去到飞]"
+    "height": "身高|米|cm",
+    "weight": "体重|公斤|kg",
+    "night": "晚",
+    "day": "天",
+    "room": "间",
+    "guest": "people|persons|adults|人|位|个人",
+}
+TRAVEL = r"\bfrom [\w ]+ to\b|\bgo|fly|travel|trip|leav|flight|train|deliver|order|[从去到飞]"
 # What the verb acts on, as in "Add milk to my list".
 ACTED_ON = (
     r"\w+ (?!an? )(.+?) (?:to|into|in|on) "
@@ -611,7 +482,10 @@ CUES = {
 }
 LINKS_ZH = r"(?<=[换算译转变改])[成为]|查询|查查|查看|查|看看|[从到去往至给晚]|等于|会|那么?"
 LEAD_IN = r"^(?:use|make it|it'?s|it is|the \w+ is|call it|let's say) |,? please$|^[是用]|吧$"
-THERE = r"(?<!is )(?<!are )\bthere\b|hotel|my trip|那里|那边|那儿|酒店"
+THIRD_PERSON = (
+    rf"(?:^|(?<=[:.] ))(?!(?:{WH}|it|s?he|th\w+) )({PROPER}) (?=is |lives |works |likes )"
+)
+THERE = r"(?<!is )(?<!are )\bthere\b|my trip|那里|那边|那儿"
 # "Book a table" is about a table, so a shared verb does not make it a hotel's business.
 VERBS = (
     "book cancel search find look check send set"
@@ -622,24 +496,11 @@ OBJECT = (
     r"(?-i:[a-z])|^(?:send|book|order|buy) (?-i:[a-z]+) (?:to|for) |[订消].*[一-鿿][^房间票它]$"
 )
 ITEM_BREAK = r"[.;。；，、\n] ?|,? (?:and )?then |,? and |, "
-# Options that grade a request, from least to most, and what makes a request demanding.
-GRADES = ("easy simple trivial 简单", "medium moderate 中等", "hard complex difficult 困难 复杂")
-DEMANDING = (
-    r"\b(?:why|prove|compare|design|analy[sz]e|explain|plan|optimi[sz]e|debug|derive|trade-?offs?"
-    r"|step by step)\b|为什么|证明|比较|设计|分析|解释|规划"
-)
+GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
 EXPRESSION = r"[(\d][\d.() ]*(?:[-+*/^%]+[\d.() ]+)+"
 MESSAGE_BODY = r"(?:\b(?:saying|that says|that)|[:：]|内容是) ?(.+)"
-NOT_ASKING = (
-    r"(?:do not|never|for (?:the|your|that))\b|不要|别"  # "for" follows "thanks"
-    rf"|(?:{POLITE})?\w+ it (?:safe|cool|easy|straight|by ear|a day)\b"
-)
-LODGING = r"\ban? (?:single |double |twin )?room\b|(?:place|somewhere) to stay"
-# Questions that say "I" but are about the world, and ones that no search can answer.
-ADVICE = (
-    r"(?:do|can) i need|(?!.*\bmy\b).*\b(?:should|can|could|how do) (?:i|we) .*"
-    rf"\b(?:(?:in|to|at|near|around) (?-i:[A-Z])|(?:{PLACES})\b)"
-)
+NOT_ASKING = rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
+ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"
 UNSEARCHABLE = rf"write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"
 REJECTED = r"User rejected the tool call for `.+?` with (?:reason: (.+)|id )"
 FOLLOW_UP = r"(?:(?:what|how) about|and|in)\b|.{1,8}呢$"

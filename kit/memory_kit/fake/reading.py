@@ -8,16 +8,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolCall, ToolMessage
 
 from memory_kit.fake import language, wording
-from memory_kit.fake.facts import USER, Fact, Knowledge, Note, Turn, settle
-from memory_kit.fake.statements import (
-    facts_in,
-    is_name,
-    make_facts,
-    may_hold_facts,
-    owner_named,
-    slot_named,
-)
-from memory_kit.fake.text import LONGEST_CLAUSE, Clause, clauses, is_chinese, rx, sentences
+from memory_kit.fake.facts import Fact, Knowledge, Note, Turn, settle
+from memory_kit.fake.statements import facts_in, is_name, make_facts, slot_named
+from memory_kit.fake.text import LONGEST_CLAUSE, clauses, keywords, rx, sentences
 
 
 def role_named(speaker: str) -> str:
@@ -110,64 +103,49 @@ def read(turns: Sequence[Turn]) -> Knowledge:
     """What the turns say."""
     reader, asked = _Reader(), 0
     for reader.turn, turn in enumerate(turns):
-        facts, before = reader.facts, len(reader.facts)
+        facts, before, text = reader.facts, len(reader.facts), turn.text
         if turn.role == "user":
             asked = before
-        if not (text := turn.text):
-            continue
         if turn.role == "assistant" and reader.turn and _repeats(text, turns[reader.turn - 1]):
             continue
-        if turn.role in ("system", "memory"):
-            # In recalled turns, the "I" of an "assistant:" line is not the user.
-            for n, part in enumerate(rx(language.RECALLED_REPLY).split(text)):
-                reader.message(part, "assistant" if n % 2 else turn.role)
-        else:
-            reader.message(text, turn.role)
+        # In recalled turns, the "I" of an "assistant:" line is not the user.
+        recalls = turn.role in ("system", "memory")
+        for n, part in enumerate(rx(language.RECALLED_REPLY).split(text) if recalls else [text]):
+            reader.message(part, "assistant" if n % 2 else turn.role)
         if turn.role == "memory":
             # What a lookup finds was stored before the message that led to it.
             facts[asked:] = facts[before:] + facts[asked:before]
             asked += len(facts) - before
-    return Knowledge(settle(reader.facts), reader.facts, reader.notes)
+    return Knowledge(reader.doubting(settle(reader.facts)), reader.facts, reader.notes)
 
 
 def _repeats(text: str, before: Turn) -> bool:
     """Whether the assistant only passes on a tool's result, which is no fact about the user."""
-    return before.role == "tool" and (before.text[:20] in text or before.text[0] in "[{")
+    return before.role == "tool" and (before.text[:20] in text or before.text[:1] in "[{")
 
 
 class _Reader:
-    """Collects facts and notes, and tracks who is being talked about."""
+    """Collects facts, and the sentences that can be quoted."""
 
     def __init__(self) -> None:
         self.facts: list[Fact] = []
         self.notes: list[Note] = []
         self.turn = 0
-        self.subject: str | None = None  # of a clause that names none
-        self.meant: str | None = None  # by "he" or "she"
-        self.last_meant: tuple[int, str | None] = (0, None)  # in the user's last message
+        self.last = Note("")  # the latest sentence that is not the assistant's or a tool's
+        self.unsettled: dict[str, Note] = {}  # by word: the last unread sentence to deny or change
 
     def message(self, text: str, role: str) -> None:
         if role == "assistant" and (echo := rx(wording.ECHOES).search(text)):
             text = text[: echo.start()]
-        turn, meant = self.last_meant
-        self.subject, self.meant = None, meant if role == "user" and self.turn - turn < 3 else None
         # A summary's quotations come in threes: the text before, who spoke, and their words.
         parts = rx(wording.REPORTED).split(text) if '"' in text or "“" in text else [text]
         for index in range(0, len(parts), 3):
-            self.passage(parts[index], role)
+            part = parts[index]
+            for piece in _pieces(part) if "{" in part or "[" in part else [part]:
+                (self.prose if isinstance(piece, str) else self.record)(piece, role)
             if index + 1 < len(parts):
-                self.meant = None if parts[index].strip() else self.meant
-                speaker = "user" if rx("user|用户").search(parts[index + 1]) else "tool"
-                self.prose(parts[index + 2], "tool" if role == "tool" else speaker)
-        if role == "user":
-            self.last_meant = self.turn, self.meant
-
-    def passage(self, text: str, role: str) -> None:
-        for piece in _pieces(text) if "{" in text or "[" in text else [text]:
-            if isinstance(piece, str):
-                self.prose(piece, role)
-            else:
-                self.record(piece, role)
+                user = role != "tool" and rx("user|用户").search(parts[index + 1])
+                self.prose(parts[index + 2], "user" if user else "tool")
 
     def record(self, data: Any, role: str) -> None:
         fields = []
@@ -175,97 +153,119 @@ class _Reader:
             slot, text = slot_named(path[-1]) if path else "", str(value)
             if slot in language.BOOKKEEPING:
                 continue
+            about = " ".join(path[-2:])
             if rx(language.WRAPPER).search(slot):
-                self.prose(text, role)
+                self.message(text if role == "tool" else f"- {text}", role)
+            elif rx(language.RELATIVE).search(about):
+                fields.append(f"{about}: {text}")
             elif role == "tool" and not rx("user|profile").search(" ".join(path)):
                 fields.append(f"{slot}: {text}")
             else:
-                subject = owner_named("".join(path[-2:-1]), USER)
-                self.field(subject, slot, text[:LONGEST_CLAUSE], role)
-        if fields:
-            self.notes.append(Note(", ".join(fields)[:LONGEST_CLAUSE], role, self.turn))
+                self.field(slot, text[:LONGEST_CLAUSE], role)
+        if text := ", ".join(fields)[:LONGEST_CLAUSE]:
+            self.notes.append(Note(text, role, self.turn, text))
 
-    def field(self, subject: str, slot: str, value: str, role: str) -> None:
-        self.keep(facts_in(value, role, subject) or make_facts(subject, slot, value), role, value)
+    def field(self, slot: str, value: str, role: str) -> None:
+        note = Note(f"{slot}: {value}", role, self.turn)
+        self.keep(facts_in(value, role, implied=True) or make_facts(slot, value), note)
+
+    def keep(self, found: list[Fact], note: Note) -> None:
+        self.notes.append(note)
+        self.facts += [Fact(fact.slot, fact.value, fact.negated, note) for fact in found]
 
     def prose(self, text: str, role: str) -> None:
-        for sentence in sentences(text):
-            if sentence.endswith((":", "：")):
-                continue
-            if not may_hold_facts(sentence, role):
-                self.notes.append(Note(sentence, role, self.turn))
-                self.meant = None
-                continue
-            # A list of memories often leaves its subject out: "- likes tea".
-            if role not in ("tool", "assistant") and (role != "user" or self.subject is None):
-                self.subject = self.meant if rx(language.PRONOUN).match(sentence) else USER
-            if role != "tool" and (":" in sentence or "：" in sentence or "=" in sentence):
-                sentence = self.labelled(sentence, role)
-            for clause in clauses(sentence):
-                self.clause(clause, role, sentence)
+        for said in sentences(text):
+            if role in ("assistant", "tool") and not rx(
+                r"(?:\w+, )?(?:you|the user)|.{0,3}[你用]"
+            ).match(said):
+                if said[-1] not in "?？:：":
+                    said = said.rstrip(".!。！")[:LONGEST_CLAUSE]
+                    self.notes.append(Note(said, role, self.turn, said))
+            elif said[-1] not in ":：":
+                self.sentence(
+                    self.labelled(said, role) if rx("[:：=]").search(said) else said, role
+                )
 
-    def labelled(self, sentence: str, role: str) -> str:
+    def labelled(self, said: str, role: str) -> str:
         """Read `key: value` pairs, and return whatever is left to read as prose."""
-        body = sentence.lstrip("-*• ").rstrip(".;。；")[:LONGEST_CLAUSE]
         before = len(self.facts)
-        for key, value in rx(language.KEY_VALUE).findall(body) if role != "assistant" else ():
+        body = said.lstrip("-*• ").rstrip(".;。；")[:LONGEST_CLAUSE]
+        for key, value in rx(language.KEY_VALUE).findall(body):
             slot = slot_named(key)
-            listed = role != "user" and (key.islower() or sentence[0] in "-*•")
-            if slot in language.SLOT_NAMES.values() or (
-                listed and len(slot.split()) < 3 and not rx(language.WRAPPER).search(slot)
-            ):
-                self.field(USER, slot, value, role)
+            listed = role != "user" and (key.islower() or said[0] in "-*•") and slot.count(" ") < 2
+            if slot in language.ASKS or (listed and not rx(language.WRAPPER).search(slot)):
+                self.field(slot, value, role)
         if len(self.facts) > before:
             return ""
-        label, *rest = rx(r": |：").split(sentence, maxsplit=1)
-        if rest and (role != "user" or rx(language.WRAPPER + "|summary").search(label)):
-            for clause in clauses(label):
-                self.keep(facts_in(clause.plain, role, None), role, label)
-            return str(rest[0])
-        return sentence
+        label, *rest = rx(r": |：").split(said, maxsplit=1)
+        return rest[0] if rest and (role != "user" or rx(language.WRAPPER).search(label)) else said
 
-    def clause(self, clause: Clause, role: str, sentence: str) -> None:
-        if clause.kind in ("question", "small talk"):
+    def sentence(self, said: str, role: str) -> None:
+        text = said.lstrip("-*•# ").rstrip(".!;。！； ")[: 2 * LONGEST_CLAUSE]
+        near = self.last.role == role and self.turn - self.last.turn < 3
+        lead = self.last.text if near and rx(language.LEANING).match(text) else ""
+        # A list of memories often leaves its subject out: "- likes tea".
+        implied = (
+            role != "user" and not lead and rx(r"[-*•]|\w+s |allergic").match(said) is not None
+        )
+        framed, found, unread = rx(language.FRAMED).search(text), [], []
+        parts = [clause for clause in clauses(said) if clause.kind != "small talk"]
+        for clause in parts:
+            if clause.kind == "question":
+                continue
+            facts = [] if framed else facts_in(clause.plain, role, implied)
+            if lead and not facts:
+                facts = self.correction(text)
+            implied = bool(facts) and facts[0].slot in language.ASKS
+            found += facts
+            instructs = clause.kind == "request" or rx(r"your?\b|你").match(clause.text)
+            if not facts and not (instructs and role in ("system", "summary")):
+                unread.append(clause)
+        if not (found or unread):
             return
-        found = facts_in(clause.plain, role, self.subject, self.meant)
-        if not found and role == "user":
-            found = self.correction(clause) if rx(language.CORRECTING).search(sentence) else []
-            if (hello := rx(language.HELLO_FROM).match(clause.raw)) and is_name(hello[1]):
-                found = make_facts(USER, "name", hello[1])
-        if found:
-            self.keep(found, role, clause.text)
-            if found[0].slot == "destination":
-                self.notes.append(Note(clause.text, role, self.turn, spare=True))
-            return
-        if not rx(language.PRONOUN).match(clause.plain):
-            other = rx(language.RELATIVE).search(clause.plain)
-            self.meant = f"my {(other[1] or other[2]).lower()}" if other else None
-            if role == "user" and (opening := rx(language.SUBJECT).match(clause.plain)):
-                self.subject = self.meant if opening["relation"] else None
-        self.notes.append(Note(clause.text, role, self.turn))
+        whole = text if lead or not unread else text[max(text.find(unread[0].text), 0) :]
+        rest = whole if len(unread) == len(parts) else ", ".join(c.text for c in unread)
+        if lead and not found and len(lead) < LONGEST_CLAUSE:
+            text = lead + (". " if lead.isascii() else "。") + text
+            if self.last.unread:
+                rest = text
+                self.notes[-3:] = [note for note in self.notes[-3:] if note is not self.last]
+        note = Note(text, role, self.turn, rest)
+        self.keep(found, note)
+        self.last = note if role not in ("assistant", "tool") else self.last
+        changes = " ".join(c.raw for c in unread if c.kind == "statement")
+        if role == "user" and changes and rx(language.UNSETTLING).search(said if lead else changes):
+            self.unsettled |= dict.fromkeys(keywords(f"{lead} {changes}"), note)
 
-    def correction(self, clause: Clause) -> list[Fact]:
-        """Read "actually it's Porto" as a new value for what was just said."""
-        if match := rx(language.CORRECTION).match(clause.plain):
-            value, old = match[1] or match[3], (match[2] or "").lower()
-        elif match := rx(language.BARE_CORRECTION).match(clause.raw):
-            value, old = match[1], ""
-        else:
+    def correction(self, text: str) -> list[Fact]:
+        """Read "I meant Porto" as a new value, if the sentence before gave just one."""
+        match = rx(rf"(?:\w+,? )?{language.CORRECTION}").fullmatch(text)
+        before = [fact for fact in self.facts[-2:] if fact.source is self.last]
+        if not match or len(before) != 1 or before[0].slot in language.MANY or before[0].negated:
             return []
-        recent = [f for f in self.facts[-20:] if f.value.lower() == old] or [
-            f for f in self.facts[-1:] if f.turn >= self.turn - 2
+        alike = match[1].isdigit() == before[0].value.isdigit() and is_name(match[1])
+        return make_facts(before[0].slot, match[1]) if alike else []
+
+    def doubting(self, facts: list[Fact]) -> list[Fact]:
+        """The facts, each with any later sentence on its subject that no pattern could read."""
+        order = {id(note): n for n, note in enumerate(self.notes)}
+        names = tuple(fact.value for fact in facts if fact.slot == "name")
+        own = [
+            note
+            for note in reversed(self.notes)
+            if note.unread and note.role == "user"
+            if note.unread.startswith(names) or not rx(language.NO_NEWS).match(note.unread)
         ]
-        if not recent:
-            return []
-        fact, digit = recent[-1], rx(r"\d")
-        # A number replaces a number, and a name a name.
-        if not (digit.search(value) if digit.search(fact.value) else is_name(value)):
-            return []
-        withdrawn = [Fact(fact.subject, fact.slot, fact.value, True)]
-        return withdrawn * (fact.slot in language.MANY) + make_facts(fact.subject, fact.slot, value)
-
-    def keep(self, found: list[Fact], role: str, source: str) -> None:
-        chinese = is_chinese(source)
-        for f in found:
-            self.facts.append(Fact(f.subject, f.slot, f.value, f.negated, role, chinese, self.turn))
-            self.subject = self.meant = f.subject
+        bearing = {
+            slot: next((n for n in own if rx(language.CUES_FOR[slot]).search(n.unread)), None)
+            for slot in {fact.slot for fact in facts} & language.ASKS.keys() - language.MANY
+        }
+        doubted = []
+        for fact in facts:
+            words = keywords(f"{fact.value} {fact.slot * (fact.slot not in language.ASKS)}")
+            notes = [bearing.get(fact.slot), *map(self.unsettled.get, sorted(words))]
+            stored = fact.source.role == "memory"
+            start = 0 if stored else order.get(id(fact.source), 0)
+            later = [note for note in notes if note and order.get(id(note), -1) >= start]
+            doubted.append(fact._replace(doubt=later[0]) if later else fact)
+        return doubted

@@ -14,9 +14,10 @@ from memory_kit.fake.arguments import Schema
 from memory_kit.fake.reading import calls_in, is_lookup, leaves, parse_data, turns_of
 from memory_kit.fake.summarising import summarise, summary_request
 from memory_kit.fake.text import keywords, rx, sentences, spaced
-from memory_kit.fake.tool_choice import Call, Tool, forced_call, plan
+from memory_kit.fake.tool_choice import Call, Plan, Tool, forced_call, plan
 
 LONGEST_RESULT = 400
+Results = list[tuple[str, ToolMessage]]  # each with the name of its tool
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ def respond(
     functions: Sequence[Schema],
     forced: bool,
     max_chars: int | None,
+    saved: bool = False,
 ) -> Reply:
-    """The reply to a valid prompt. `forced` means that it must be a tool call."""
+    """The reply to a valid prompt. `forced` makes it a call, and `saved` means it was stored."""
     chat = Conversation(turns_of(messages))
     tools = [Tool(function) for function in functions]
     since = messages[chat.latest :]
@@ -46,13 +48,16 @@ def respond(
     if forced:
         calls = plan(chat, [t for t in tools if t.name[0].islower()], called).calls
         return Reply(calls=calls or [_forced(chat, tools, results)])
-    if tools:
-        planned = plan(chat, tools, called)
-        if planned.calls:
-            return Reply(calls=planned.calls)
-        if planned.missing and not (results and not all(is_lookup(n, {}) for n in called)):
-            return Reply(wording.MISSING[chat.chinese].format(planned.missing))
-    return Reply(_from_results(chat, results, _labels(since)) if results else reply(chat))
+    planned = plan(chat, tools, called) if tools else Plan()
+    if planned.calls:
+        return Reply(calls=planned.calls)
+    if planned.missing and all(is_lookup(name, {}) for name in called):
+        return Reply(wording.MISSING[chat.chinese].format(planned.missing))
+    if not results:
+        return Reply(reply(chat, saved))
+    saved |= any(tool.saves and tool.name in called for tool in tools)
+    said = _from_results(chat, results, _labels(since), saved)
+    return Reply(chat.join([said, *[wording.CANNOT[chat.chinese]] * planned.refused]))
 
 
 def respond_in_json(
@@ -83,7 +88,7 @@ def _labels(messages: Sequence[BaseMessage]) -> dict[str | None, str]:
     }
 
 
-def _forced(chat: Conversation, tools: list[Tool], results: list[tuple[str, ToolMessage]]) -> Call:
+def _forced(chat: Conversation, tools: list[Tool], results: Results) -> Call:
     call = forced_call(chat, tools, {name for name, _ in results})
     # An agent asks again after a rejected answer, and the same prompt would get the same one.
     for name, result in results:
@@ -100,7 +105,7 @@ def _failed(result: ToolMessage) -> bool:
 
 
 def _from_results(
-    chat: Conversation, results: list[tuple[str, ToolMessage]], labels: dict[str | None, str]
+    chat: Conversation, results: Results, labels: dict[str | None, str], saved: bool
 ) -> str:
     zh = chat.chinese
     questions = [answer(c, chat) for c in chat.clauses if c.kind == "question"]
@@ -111,9 +116,11 @@ def _from_results(
         elif _failed(result):
             cause = next(sentences(_gist(result.text, "")), wording.NO_RESULT[zh])
             said = wording.FAILED[zh].format(rx(r"^error: ").sub("", cause))
-        elif is_lookup(name, {}) and (questions or chat.news):
+        elif is_lookup(name, {}) and (
+            questions or (chat.news and not rx(language.ACTING).match(spaced(name)))
+        ):
             if all(is_lookup(other, {}) for other, _ in results):
-                parts += acknowledgement(chat) + [each.text for each in questions]
+                parts += acknowledgement(chat, saved) + [each.text for each in questions]
             continue
         else:
             said = _gist(result.text, chat.text) or wording.NO_RESULT[zh]

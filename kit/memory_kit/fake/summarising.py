@@ -1,11 +1,10 @@
 """Recognising a request for a summary, and writing one that the fake can read back."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from html import unescape
 
 from memory_kit.fake import language, wording
-from memory_kit.fake.facts import USER, Turn, as_memory, reported
+from memory_kit.fake.facts import Turn, as_memory, reported
 from memory_kit.fake.reading import is_lookup, parse_data, read, role_named, spoken
 from memory_kit.fake.text import is_chinese, rx
 
@@ -48,17 +47,14 @@ def summarise(turns: Sequence[Turn], request: int, max_chars: int | None) -> str
         if index != request:
             packed = turn.role == "system" or rx(language.SPEAKER).match(turn.text)
             material += _unpack(turn.text) if packed else [turn]
-    knowledge = read(material)
-    facts = sorted(knowledge.facts, key=lambda f: (f.chinese, f.subject != USER, f.slot != "name"))
-    # Out of quotes, a name in a system prompt might be taken for the user's.
-    lines = [
-        reported("user", as_memory(f)[:-1]) if f.role == "user" and f.named else as_memory(f)
-        for f in facts
+    facts, _, notes = read(material)
+    lines = [as_memory(fact) for fact in sorted(facts, key=lambda fact: fact.slot != "name")]
+    lines += [
+        reported("user", n.unread) for n in notes if n.unread and n.role in ("user", "summary")
     ]
-    kept_roles = ("user", "summary", "tool")
-    notes = replace(knowledge, unread=[n for n in knowledge.unread if n.role in kept_roles]).notes
-    lines += [reported("user", n.text) for n in notes if n.role in ("user", "summary")]
-    lines += [reported("tool", n.text) for n in notes if n.role == "tool"][-_TOOL_NOTES:]
+    lines += [reported("tool", n.unread) for n in notes if n.unread and n.role == "tool"][
+        -_TOOL_NOTES:
+    ]
     kept, size = [], -1
     for line in dict.fromkeys(lines):
         if max_chars is None or size + 1 + len(line) <= max_chars:

@@ -21,6 +21,7 @@ class Clause(NamedTuple):
     text: str  # without openers such as "hi" or "by the way"
     plain: str  # with contractions spelt out, for the patterns
     kind: Kind
+    opens: bool  # its sentence
 
 
 @cache
@@ -46,45 +47,32 @@ def sentences(text: str) -> Iterator[str]:
 def clauses(sentence: str) -> list[Clause]:
     """The sentence's clauses, each with its kind."""
     body = sentence.lstrip("-*•# ").rstrip(".!?;,。！？； ")
-    parts = rx(language.CLAUSE_BREAK).split(body)
-    if len(parts) > 1 and rx(language.SUPPOSING).match(body):
-        parts = [body]
-    parts = [piece for part in parts for piece in _run_on(part[:LONGEST_CLAUSE].strip())]
+    parts = [body] if rx(language.SUPPOSING).match(body) else rx(language.CLAUSE_BREAK).split(body)
+    parts = [part[:LONGEST_CLAUSE].strip() for part in parts]
     asked = "?" in sentence[-3:] or "？" in sentence[-3:]
-    return [_clause(part, asked and n == len(parts)) for n, part in enumerate(parts, 1) if part]
+    return [_clause(p, asked and n == len(parts), n == 1) for n, p in enumerate(parts, 1) if p]
 
 
 def clauses_of(text: str) -> list[Clause]:
     return [clause for sentence in sentences(text) for clause in clauses(sentence)]
 
 
-def _run_on(part: str) -> list[str]:
-    pieces = rx(language.RUN_ON).split(part)
-    if len(pieces) > 1 and not rx(language.SUBORDINATE).search(pieces[0]):
-        return pieces
-    return [part]
-
-
-def _clause(raw: str, asked: bool) -> Clause:
+def _clause(raw: str, asked: bool, opens: bool) -> Clause:
     opener = rx(language.OPENER).match(raw)
     text = raw[opener.end() :] if opener else raw
     plain = " ".join([language.SPELLINGS.get(word.lower(), word) for word in text.split()])
-    if "y " in plain:
-        plain = rx(language.LOST_APOSTROPHE).sub(r"\1's", plain)
-    if plain.endswith((" any more", " any longer")):
-        plain = plain.rpartition(" any ")[0] + " anymore"
     kind: Kind = "statement"
     if rx(language.SMALL_TALK).match(plain):
         kind = "small talk"
     elif rx(language.REQUEST).match(plain) and not (asked and plain.isascii() and plain.isalpha()):
         kind = "request"
     elif (
-        (asked and not (opener and rx(r"you remember that").search(raw)))
+        (asked and not (opener and rx(r"(?:can|could) you").search(raw)))
         or rx(language.QUESTION).match(plain)
         or (is_chinese(plain) and rx(language.QUESTION_ZH).search(plain))
     ):
         kind = "question"
-    return Clause(raw, text, plain, kind)
+    return Clause(raw, text, plain, kind, opens)
 
 
 def spaced(name: str) -> str:
@@ -93,7 +81,7 @@ def spaced(name: str) -> str:
 
 
 def _stem(word: str) -> str:
-    if word.endswith("ies"):
+    if word.endswith(("ies", "ied")):
         return word[:-3] + "y"
     for ending in ("ing", "ed", "es", "s", "e") if word[-1] in "gdse" else ():
         if word.endswith(ending) and len(word) - len(ending) > 2 and not word.endswith("ss"):
@@ -104,12 +92,6 @@ def _stem(word: str) -> str:
 @cache
 def _meanings() -> dict[str, str]:
     return {word: head for head, words in language.SYNONYMS.items() for word in words.split()}
-
-
-def spellings(keyword: str) -> list[str]:
-    """Substrings, one of which is in any lower-case text that has the keyword."""
-    alike = [word for word, head in _meanings().items() if head.startswith(keyword)]
-    return [keyword.removesuffix("y"), *alike, *[" to ", "visit"] * (keyword == "go")]
 
 
 def keywords(text: str) -> set[str]:

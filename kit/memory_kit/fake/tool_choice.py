@@ -8,9 +8,7 @@ from typing import Any
 from memory_kit.errors import CourseError
 from memory_kit.fake import language, wording
 from memory_kit.fake.answering import Conversation, answer
-from memory_kit.fake.arguments import Filler, Schema, kind_of, values_in
-from memory_kit.fake.facts import USER, Turn
-from memory_kit.fake.reading import read
+from memory_kit.fake.arguments import Filler, Schema, as_the_user, kind_of
 from memory_kit.fake.statements import slot_named
 from memory_kit.fake.text import Clause, clauses_of, keywords, rx, spaced
 
@@ -41,7 +39,7 @@ class Tool:
         )
         self.saves = self.personal and bool(saving)
         # save_allergy(allergy) keeps one kind of fact, and remove_allergy(allergy) drops it.
-        self.drops = rx("delete|remove|forget").match(label) is not None
+        self.drops = rx(language.DELETING).match(label) is not None
         single = (saving and not self.saves) or self.drops
         self.slot = slot_named(label.partition(" ")[2]) if single and fields else None
         self.looks_up = self.personal and not self.acts
@@ -57,13 +55,18 @@ class Tool:
         details = len(words & self.details)
         return main + details if main or details > 1 else 0
 
-    def is_about_something_else(self, request: str) -> bool:
-        """Whether the tool shares only a verb with a request that names another object."""
+    def fits(self, request: str) -> bool:
+        """Whether the tool shares more than a verb with a request that names its object."""
+        nouns = keywords(request) - _verbs()
+        if self.drops and self.personal and not self.schema.get("properties"):
+            # To delete one fact is not to delete the profile.
+            return keywords(rx(language.WHOLE).sub(" ", request)) - _verbs() <= self.words
         return bool(
-            not (self.open_ended or self.personal)
-            and (self.title | self.purpose) - _verbs()
-            and not (keywords(request) - _verbs()) & (self.words | self.details)
-            and rx(language.OBJECT).search(request)
+            self.open_ended
+            or self.personal
+            or not (self.title | self.purpose) - _verbs()
+            or nouns & (self.words | self.details)
+            or not rx(language.OBJECT).search(request)
         )
 
 
@@ -78,25 +81,26 @@ class Plan:
 
     calls: list[Call] = field(default_factory=list)
     missing: str | None = None
+    refused: bool = False  # an action was asked for that no tool does
 
 
 def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Plan:
     """What the latest message calls for. No tool is called in two steps of one turn."""
     chat, given = _resume(chat)
-    wanted = [(tool, c) for c in chat.clauses if (tool := _tool_for(c, chat, tools))]
+    chosen = [(_tool_for(clause, chat, tools), clause) for clause in chat.clauses]
+    wanted = [(tool, clause) for tool, clause in chosen if tool]
     asked = {tool for tool, clause in wanted if clause.kind != "statement"}
     wanted = [(tool, c) for tool, c in wanted if c.kind != "statement" or tool not in asked]
     busy = called | {tool.name for tool, _ in wanted}
     result = Plan(_saves(chat, tools, busy))
+    result.refused = any(rx(language.ACTING).match(c.plain) for tool, c in chosen if not tool)
     result.calls += [c for tool in tools if tool.name not in busy for c in _slot_saves(chat, tool)]
     for tool, clause in wanted:
         if tool.name in called:
             continue
-        # "My weight is 70, work out my BMI" gives an argument before the request.
-        first = next(c for c in chat.clauses if c is clause or _gives_number(c, tool))
-        start = chat.text.find(first.text) if len(wanted) == 1 and not tool.searches else -1
-        request = chat.text[start:] if start >= 0 else clause.text
-        filler = Filler(chat, request, tool.words, about_user=tool.personal, given=given)
+        start = chat.text.find(clause.text) if len(wanted) == 1 and not tool.searches else -1
+        request = chat.text[start:] if start >= 0 and not result.refused else clause.text
+        filler = Filler(chat, request, tool.words, tool.personal, acts=tool.acts, given=given)
         arguments = filler.fill(tool.schema)
         if not filler.missing:
             # "Kyoto and Osaka" takes a call for each.
@@ -111,23 +115,18 @@ def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Plan:
     return result
 
 
-def _gives_number(clause: Clause, tool: Tool) -> bool:
-    numbered = clause.kind == "statement" and rx(r"\d").search(clause.text)
-    return bool(numbered and keywords(clause.text) & tool.words)
-
-
 def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Call:
     """The call to make when words are not allowed: to the tool that the prompt fills best."""
     words = keywords(chat.text)
     everything = ". ".join(turn.text for turn in reversed(chat.turns) if turn.role == "user")
-    subjects = [fact.subject for fact in chat.news]
-    subject = subjects[0] if subjects and USER not in subjects else USER
+    named = any("name" in tool.schema.get("properties", {}) for tool in tools)
+    chat = as_the_user(chat) if named else chat
     options = []
     for position, tool in enumerate(tools):
         about_user = tool.personal or _describes_someone(tool, chat)
         for request in (chat.text, everything):
             filler = Filler(chat, request, tool.words, about_user=about_user, forced=True)
-            arguments = filler.fill(tool.schema, subject)
+            arguments = filler.fill(tool.schema)
             if not filler.missing and arguments:
                 break
         # An agent binds its response format last, as a class, and it is what ends the turn.
@@ -146,9 +145,7 @@ def _describes_someone(tool: Tool, chat: Conversation) -> bool:
     """Whether the schema is a class for a person, to be filled from facts."""
     slots = {slot_named(name) for name in tool.schema.get("properties", {})}
     fits = "name" in slots and any(fact.slot in slots - {"name"} for fact in chat.knowledge.facts)
-    asked = any(clause.kind == "request" for clause in chat.clauses)
-    told = bool(chat.news) and ("name" in slots or not asked)
-    return tool.name[0].isupper() and not tool.acts and (fits or told)
+    return tool.name[0].isupper() and not tool.acts and bool(fits or chat.news)
 
 
 def _resume(chat: Conversation) -> tuple[Conversation, dict[str, str]]:
@@ -161,14 +158,10 @@ def _resume(chat: Conversation) -> tuple[Conversation, dict[str, str]]:
         kinds = {clause.kind for clause in clauses_of(said)}
         if kinds - {"small talk"} != {"statement"} and not rx(r"(?:yes|no)\W*$|use ").match(said):
             break
-        if any(fact.slot in language.MANY for fact in read([Turn("user", said)]).facts):
-            break
-        label = match[1] or match[2]
         # "I got an email yesterday" changes the subject, where "I'm in Oslo" answers.
-        holds = any(v.kind != "name" or not v.text.islower() for v in values_in(said, set()))
-        if rx(r"i\b|my |我").match(said) and not holds and kind_of(label, {}) != "text":
+        if rx(r"(?!(?:i'm|i am|we're|we are) (?:in |\d)|我在)(?:i\b|my |我)").match(said):
             break
-        given.setdefault(label, said)
+        given.setdefault(match[1] or match[2], said)
         del spoken[-2:]
     return (Conversation(chat.turns, spoken[-1]) if given else chat), given
 
@@ -177,11 +170,7 @@ def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool
     if clause.kind == "small talk" or rx(language.NOT_ASKING).match(clause.plain):
         return None
     words = keywords(clause.plain)
-    # "Delete notes.txt" is about a file, whatever the file is called.
-    if clause.kind != "question" and (verb := rx(language.ON_A_FILE).match(clause.plain)):
-        words = keywords(f"{verb[1]} file")
-    if rx(language.LODGING).search(clause.plain) and not any("room" in t.title for t in tools):
-        words.add("hotel")
+    words |= keywords("file") if rx(language.ON_A_FILE).match(clause.plain) else set()
     personal = rx(language.PERSONAL).search(clause.plain)
     candidates = [tool for tool in tools if not tool.drops or words & keywords("delete cancel")]
     if clause.kind == "statement":
@@ -189,22 +178,24 @@ def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool
         opening = keywords(clause.plain[:12] if chat.chinese else clause.plain.split()[0])
         verbless = not rx(r"\b(?:is|are|was|were|has|had)\b|[很真了]").search(clause.plain)
         terse = words if len(words) < 3 else opening
-        candidates = [t for t in candidates if verbless and not personal and terse & t.words]
+        fits = verbless and not (personal and rx(language.DECLARATIVE).match(clause.plain))
+        candidates = [t for t in candidates if fits and terse & t.words]
     elif clause.kind == "question":
         no_tool_fits = not any(tool.score(words) for tool in tools)
-        if (personal or no_tool_fits) and answer(clause, chat.asked).known:
+        if (personal or no_tool_fits) and answer(clause, chat.asked).sure:
             return None
         if not rx(language.POLITE + "|remind|write|can i").match(clause.plain):
             candidates = [tool for tool in candidates if not tool.acts]
-    elif rx(language.ACTING + "|turn off").match(clause.plain) or _is_search(clause):
-        # "Cancel my booking" and "Find a hotel" must not book one.
-        action = set() if chat.chinese else keywords(clause.plain.split()[0])
-        candidates = [t for t in candidates if not (t.acts and action) or action & t.words]
+    elif verb := rx(f"{language.POLITE}?({language.ACTING}|取消|删除|删掉)").match(clause.plain):
+        # "Cancel my booking" must not book one, nor "Delete my profile" look it up.
+        candidates = [tool for tool in candidates if keywords(verb[1]) & tool.words]
+    elif _is_search(clause):
+        candidates = [tool for tool in candidates if not tool.acts]
     # In "Translate the weather report to French" the weather is only the text to work on.
     if acted := rx(language.ACTED_ON).match(clause.plain):
         frame = words - keywords(acted[1] or acted[2]) - _verbs()
         candidates = [t for t in candidates if t.takes_text and frame & t.words] or candidates
-    candidates = [tool for tool in candidates if not tool.is_about_something_else(clause.plain)]
+    candidates = [tool for tool in candidates if tool.fits(clause.plain)]
     best = max(candidates, key=lambda tool: tool.score(words), default=None)
     if best and best.score(words):
         return best
@@ -238,8 +229,8 @@ def _saves(chat: Conversation, tools: Sequence[Tool], busy: set[str]) -> list[Ca
     savers = [tool for tool in tools if tool.saves]
     if not savers or not (told or chat.news) or any(t.name in busy for t in savers):
         return []
-    news = [fact.value for fact in chat.news[-20:]]
-    withdrawn = {f.slot for f in chat.news if f.negated and f.subject == USER} & language.MANY
+    news = [fact.value for fact in chat.news]
+    withdrawn = {f.slot for f in chat.news if f.negated} & language.MANY
     options = []
     for tool in savers:
         filler = Filler(chat, chat.text, tool.words, about_user=True)
@@ -247,7 +238,7 @@ def _saves(chat: Conversation, tools: Sequence[Tool], busy: set[str]) -> list[Ca
         saved = str(arguments)
         fresh = sum(rx("^an? ").sub("", value) in saved for value in news)
         fresh += bool(withdrawn & {slot_named(name) for name in arguments})
-        if arguments and not filler.missing and (fresh or not news):
+        if arguments and not filler.missing and (fresh or (tool.takes_text and not news)):
             options.append((fresh, (tool.name, arguments)))
     return [max(options, key=lambda option: option[0])[1]] if options else []
 
@@ -255,8 +246,8 @@ def _saves(chat: Conversation, tools: Sequence[Tool], busy: set[str]) -> list[Ca
 def _slot_saves(chat: Conversation, tool: Tool) -> list[Call]:
     """A call for each new fact of the kind that the tool is named for."""
     calls = []
-    for fact in chat.news[-20:] if tool.slot else ():
-        if (fact.subject, fact.slot, fact.negated) == (USER, tool.slot, tool.drops):
+    for fact in chat.news if tool.slot else ():
+        if (fact.slot, fact.negated) == (tool.slot, tool.drops):
             name = (tool.schema.get("required") or list(tool.schema["properties"]))[0]
             # A plural argument takes all that is known.
             given = {} if name.endswith("s") and not tool.drops else {spaced(name): fact.value}

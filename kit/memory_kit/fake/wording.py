@@ -12,12 +12,18 @@ OKAY = ("Okay.", "好的。")
 GOT_IT = ("Got it.", "明白了。")
 MEET = ("Nice to meet you, {}.", "很高兴认识你，{}。")
 NOTED = ("Noted: {}.", "记下了：{}。")
+HEARD = ("Heard in this conversation: {}.", "在这段对话里听到了：{}。")
 YES = ("Yes, {}.", "是的，{}。")
 NO = ("No, {}.", "不，{}。")
-NOT_THAT_I_KNOW = ("Not that I know of.", "据我所知没有。")
+UNSURE = ("I'm not sure.", "我不确定。")
 UNKNOWN = ("I don't know {}.", "我不知道{}。")
 NO_ANSWER = ("I don't know. Nothing in this conversation says.", "我不知道，对话里没有提到。")
-STRANGER = ("I don't know anything about {} yet.", "我还不了解{}。")
+STRANGER = ("I don't know anything about you yet.", "我还不了解你。")
+CANNOT = ("I cannot do that: I have no tool for it.", "我做不到：没有能做这件事的工具。")
+NOT_FOUND = (
+    "I cannot tell which memory you mean, so I deleted none.",
+    "我无法确定是哪条记忆，没有删除。",
+)
 LIMITS = (
     "I'm a small rule-based model, so I can't do that. I can repeat what you tell me, "
     "summarise it and call tools.",
@@ -37,10 +43,10 @@ NO_RESULT = ("Nothing came back.", "没有结果。")
 
 # Where the fake starts to repeat the user, or to say that it does not know.
 ECHOES = (
-    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Not that I know|I don't know|You said:|Got it"
-    r"|I'm (?:well|a small)|You declined|你拒绝了"
+    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Heard in this|I cannot|I don't know|You said:|Got it"
+    r"|I'm (?:well|a small|not sure)|You declined|你拒绝了|我做不到|我无法|在这段对话里"
     r"|I have this:|I need one more|That did not work|Hello! How|You're welcome"
-    r"|很高兴认识你|记下了|据我所知|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个"
+    r"|很高兴认识你|记下了|我不确定|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个"
     r"|没有成功|我很好|不客气|你好！有)"
 )
 
@@ -51,37 +57,33 @@ REPORTS = {
 }
 REPORTED = r"(The user said|A tool returned|用户说|工具返回) ?[\"“]([^\"“”\n]{1,400})[\"”][.。]?"
 
-# For each slot: what follows "you", what follows "she", and the Chinese.
+# For each slot: what follows "you", what follows "the user", and the Chinese.
 PREDICATES = {
     "home": ("live in {}", "lives in {}", "住在{}"),
     "origin": ("are from {}", "is from {}", "来自{}"),
     "job": ("are {}", "is {}", "是{}"),
     "employer": ("work at {}", "works at {}", "在{}工作"),
-    "worksite": ("work in {}", "works in {}", "在{}工作"),
     "age": ("are {} years old", "is {} years old", "今年{}岁"),
     "diet": ("are {}", "is {}", "是{}"),
     "like": ("like {}", "likes {}", "喜欢{}"),
     "dislike": ("dislike {}", "dislikes {}", "不喜欢{}"),
     "preference": ("prefer {}", "prefers {}", "偏好{}"),
     "allergy": ("are allergic to {}", "is allergic to {}", "对{}过敏"),
-    "avoid": ("do not eat {}", "does not eat {}", "不吃{}"),
     "destination": ("are going to {}", "is going to {}", "要去{}"),
 }
-# What "I don't know" is followed by, with the owner's possessive.
+# What "I don't know" is followed by.
 TOPICS = {
-    "name": ("{} name", "{}的名字"),
-    "home": ("{} home city", "{}住在哪里"),
-    "origin": ("{} hometown", "{}来自哪里"),
-    "job": ("{} job", "{}的职业"),
-    "employer": ("{} workplace", "{}在哪里工作"),
-    "worksite": ("{} workplace", "{}在哪里工作"),
-    "age": ("{} age", "{}的年龄"),
-    "diet": ("{} diet", "{}的饮食习惯"),
-    "like": ("{} likes", "{}喜欢什么"),
-    "dislike": ("{} dislikes", "{}不喜欢什么"),
-    "preference": ("{} preferences", "{}的偏好"),
-    "allergy": ("{} allergies", "{}对什么过敏"),
-    "avoid": ("{} dietary needs", "{}不吃什么"),
-    "destination": ("{} destination", "{}要去哪里"),
+    "name": ("your name", "你的名字"),
+    "home": ("where you live", "你住在哪里"),
+    "origin": ("your hometown", "你来自哪里"),
+    "job": ("your job", "你的职业"),
+    "employer": ("your workplace", "你在哪里工作"),
+    "age": ("your age", "你的年龄"),
+    "diet": ("your diet", "你的饮食习惯"),
+    "like": ("your likes", "你喜欢什么"),
+    "dislike": ("your dislikes", "你不喜欢什么"),
+    "preference": ("your preferences", "你的偏好"),
+    "allergy": ("your allergies", "你对什么过敏"),
+    "avoid": ("your dietary needs", "你不吃什么"),
+    "destination": ("where you are going", "你要去哪里"),
 }
-UNKNOWN_TO_USER = {"home": "where you live", "destination": "where you are going"}

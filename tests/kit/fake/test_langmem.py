@@ -88,7 +88,7 @@ def agent_on(store, *extra, system=None, **options):
         (["I live in Cork. Sorry, I meant Graz."], ["The user lives in Graz."]),
         (
             ["My aunt is 70. She likes figs."],
-            ["The user's aunt is 70 years old.", "The user's aunt likes figs."],
+            ['The user said "My aunt is 70. She likes figs".'],
         ),
         (["I enjoy jazz and figs.", "Forget that I love jazz and figs."], []),
         (["I'm vegetarian.", "I'm not vegetarian any more."], []),
@@ -104,7 +104,7 @@ def agent_on(store, *extra, system=None, **options):
         (["Remember that the gate opens at 6.", "Forget about the gate."], []),
         (
             ["I live in Cork. My brother lives in Quito.", "Forget where I live."],
-            ["The user's brother lives in Quito."],
+            ['The user said "My brother lives in Quito".'],
         ),
         (["我住在成都。", "我住在成都。", "我搬到了西安。"], ["用户住在西安。"]),
         (["我喜欢围棋。我对虾过敏。", "我不再喜欢围棋了。"], ["用户对虾过敏。"]),
@@ -164,13 +164,43 @@ def test_triples_are_patched_and_removed():
     ]
 
 
-def test_each_person_gets_a_record():
-    texts = ["My brother Raul lives in Quito.", "My aunt Bea lives in Lima.", "Raul moved to Cali."]
-    found = managed(*texts, schemas=[Contact])
-    assert sorted(tuple(person.values()) for person in found) == [
-        ("Bea", "aunt", "Lima"),
-        ("Raul", "brother", "Cali"),
-    ]
+def test_a_contact_is_not_filled_with_the_users_facts():
+    assert managed("I'm Ines and I live in Cork.", schemas=[Contact]) == []
+
+
+CHANGES = [
+    ("I prefer aisle seats", "Actually I prefer window seats now", "window"),
+    ("I prefer tea.", "Actually, I prefer coffee.", "coffee"),
+    ("I have two kids", "Actually I have three kids", "three"),
+    ("My son is 7.", "My son is 8 now.", "8"),
+    ("我有两个孩子。", "其实我有三个孩子。", "三个"),
+    ("我喜欢靠过道的座位。", "其实我现在喜欢靠窗的座位。", "靠窗"),
+    ("I'm allergic to kiwi.", "Delete my allergy", None),
+    ("I'm allergic to kiwi.", "Could you remove my allergies from your memory?", None),
+    ("I prefer aisle seats.", "Erase my seat preference.", None),
+    ("I live in Cork.", "Wipe my data.", None),
+    ("I have two kids.", "Forget that", None),
+    ("我对虾过敏。", "删除我的过敏信息。", None),
+    ("我对虾过敏。", "忘掉刚才那句。", None),
+]
+
+
+@pytest.mark.parametrize("threads", ["", "11", "12"])
+@pytest.mark.parametrize(("old", "new", "left"), CHANGES)
+def test_a_change_or_a_wish_to_forget_ends_the_old_memory(old, new, left, threads):
+    say = agent_on(store := InMemoryStore())
+    for text, thread in zip((old, new), threads, strict=False):
+        say(text, thread)
+    found = list(held(store).values()) if threads else managed(old, new, enable_deletes=True)
+    assert [str(left) in str(memory) for memory in found] == ([True] if left else [])
+
+
+def test_forget_that_means_the_last_thing_said_and_is_never_a_guess():
+    say = agent_on(store := InMemoryStore())
+    for text in ("I live in Cork.", "I like figs.", "I like jazz.", "Forget that."):
+        say(text, "1")
+    assert "deleted none" in say("Forget that.", "2")
+    assert sorted(held(store).values()) == ["The user likes figs.", "The user lives in Cork."]
 
 
 def test_an_episode_quotes_the_conversation():

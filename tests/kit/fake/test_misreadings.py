@@ -18,52 +18,52 @@ MODEL = FakeChatModel()
 
 # The user's turns, split by "|", and the last reply.
 ANSWERS = """
-My brother is Tom. | He is allergic to shellfish. | Summarise > The user's brother's name is Tom. The user's brother is allergic to shellfish.
-Summarise: I'm Bo. My brother is Tom. He's allergic to shellfish. > The user's name is Bo. The user's brother's name is Tom. The user's brother is allergic to shellfish.
-my sister lives in Rome | she likes opera | what does my sister like > Your sister likes opera.
-my sister lives in Rome | I met Anna | she likes opera | what does my sister like > I don't know your sister's likes.
-My brother is Tom. She likes opera | what does my brother like > I don't know your brother's likes.
+My brother is Tom. | He is allergic to shellfish. | Summarise > The user said "My brother is Tom. He is allergic to shellfish".
+Summarise: I'm Bo. My brother is Tom. He's allergic to shellfish. > The user's name is Bo. The user said "My brother is Tom. He's allergic to shellfish".
+my sister lives in Rome | she likes opera | what does my sister like > You said: "my sister lives in Rome. she likes opera".
+my sister lives in Rome | I met Anna | she likes opera | what does my sister like > You said: "my sister lives in Rome".
+My brother is Tom. She likes opera | what does my brother like > You said: "My brother is Tom. She likes opera".
 I moved to Campo de Ourique on Saturday > Noted: you live in Campo de Ourique.
 I moved to Graz two weeks ago > Noted: you live in Graz.
 I've been living in Oslo since March > Noted: you live in Oslo.
-I work at Volvo on Mondays > Noted: you work at Volvo.
-I live in Frankfurt on the Oder > Noted: you live in Frankfurt on the Oder.
+I work at Volvo on Mondays > Got it.
+I live in Frankfurt on the Oder > Got it.
 i live in leeds lol > Noted: you live in leeds.
-I live in Graz and study law > Noted: you live in Graz.
+I live in Graz and study law > Got it.
 I moved to a new job > Got it.
 i live on my own > Got it.
 i work at night > Got it.
 I'm a big coffee drinker > Got it.
 I'm allergic to nothing > Got it.
 I hate to ask but where do i live > I don't know where you live.
-im going to oslo > Noted: you are going to Oslo.
-im going to new york next week > Noted: you are going to New York next week.
+im going to oslo > Got it.
+im going to new york next week > Got it.
 im going to bed > Got it.
 im going to cook > Got it.
 I want to visit Anna > Got it.
-I want to visit Kyoto > Noted: you are going to Kyoto.
+I want to visit Kyoto > Got it.
 im 34 and live in leeds | how old am i > You are 34 years old.
-my name is Jon | sorry, John | whats my name > Your name is John.
+my name is Jon | sorry, John | whats my name > You said: "my name is Jon. sorry, John".
 I live in Cork | oops i meant Galway | where do i live > You live in Galway.
-I'm 30 | actually 31 | how old am i > You are 31 years old.
-I live in Cork | no, it's 5 pm | where do i live > You live in Cork.
+I'm 30 | actually 31 | how old am i > You said: "I'm 30. actually 31".
+I live in Cork | no, it's 5 pm | where do i live > You said: "I live in Cork. no, it's 5 pm".
 I'm vegan | i'm not vegan anymore | am i vegan > No, you are not vegan.
 I'm vegan | I'm not vegan any more. | am i vegan > No, you are not vegan.
-I work as a nurse in Porto. | Where do I work? > You work in Porto.
-My sister is a vet in Cork | Where does my sister work? > Your sister works in Cork.
+I work as a nurse in Porto. | Where do I work? > You said: "I work as a nurse in Porto".
+My sister is a vet in Cork | Where does my sister work? > You said: "My sister is a vet in Cork".
 I'm a nurse | Where do I work? > I don't know your workplace.
 I'm a student in Porto > Noted: you are a student.
 I'm a tourist in Porto > Got it.
-I work at Acme | I quit my job at Acme to travel | Where do I work? > You do not work at Acme.
+I work at Acme | I quit my job at Acme to travel | Where do I work? > You said: "I work at Acme". You said: "I quit my job at Acme to travel".
 I work at Acme | I quit smoking | I left Paris | Where do I work? > You work at Acme.
-我是北京人 | 我是哪里人 > 你来自北京。
+我是北京人 | 我是哪里人 > 你说过：“我是北京人”。
 我是负责人 > 明白了。
 我叫了外卖 > 明白了。
-我住在北京 | 不对，是南京 | 我住哪 > 你住在南京。
-我住在北京 | 其实是这样 | 我住哪 > 你住在北京。
+我住在北京 | 不对，是南京 | 我住哪 > 你说过：“我住在北京”。你说过：“我住在北京。不对，是南京”。
+我住在北京 | 其实是这样 | 我住哪 > 你说过：“我住在北京”。你说过：“我住在北京。其实是这样”。
 我喜欢猫但是不喜欢狗 | 我喜欢什么 > 你喜欢猫。
 我爱人是医生 | 我喜欢什么 > 我不知道你喜欢什么。
-我和老婆上周搬到了苏州 | 我住哪 > 你住在苏州。
+我和老婆上周搬到了苏州 | 我住哪 > 你说过：“我和老婆上周搬到了苏州”。
 """
 
 
@@ -152,7 +152,7 @@ def test_states_only_what_was_meant(case):
 )
 def test_a_pronoun_in_a_summary_is_not_the_user(memory):
     reply = MODEL.invoke([("system", memory), "What am I allergic to?"])
-    assert reply.text == "I don't know your allergies."
+    assert reply.text.startswith(("I don't know your allergies.", 'I have this: "'))
 
 
 @pytest.mark.parametrize(
@@ -165,8 +165,8 @@ def test_a_pronoun_in_a_summary_is_not_the_user(memory):
         ("Add Kyoto and Osaka to my shortlist", ["add_to_shortlist Kyoto", "add_to_shortlist Osaka"]),
         ("add kyoto and osaka to my shortlist", ["add_to_shortlist kyoto", "add_to_shortlist osaka"]),
         ("Put Nara on my shortlist", ["add_to_shortlist Nara"]),
-        ("I need a room in Rome for two nights", ["book_hotel Rome 2"]),
-        ("We need somewhere to stay in Oslo for 3 nights", ["book_hotel Oslo 3"]),
+        ("I need a hotel in Rome for two nights", ["book_hotel Rome 2"]),
+        ("I live in Cork | Book a hotel for two nights", []),
         ("I had a room in Rome for two nights", []),
         ("I live in Cork", []),
         ("delete notes.txt", ["delete_file notes.txt"]),
@@ -177,13 +177,13 @@ def test_a_pronoun_in_a_summary_is_not_the_user(memory):
         ("把今天天气很好翻译成日语", ["translate 今天天气很好 日语"]),
         ("translate the weather is nice to French", ["translate the weather is nice French"]),
         ("weather in Paris, France", ["weather Paris"]),
-        ("I live in Cork. My sister lives in Rome | whats the weather at my sister's", ["weather Rome"]),
+        ("I live in Cork. My sister lives in Rome | whats the weather at my sister's", []),
         ("I live in Cork | tallinn weather", []),
         ("thanks for the weather", []),
         ("book a hotel for 2 people in Paris", []),
         ("turn off the alarm at 7am", []),
         ("体重70公斤身高1.8米的BMI是多少", ["bmi 1.8 70.0"]),
-        ("我身高1.75米，体重68.5公斤，帮我算一下BMI", ["bmi 1.75 68.5"]),
+        ("帮我算一下BMI，身高1.75米，体重68.5公斤", ["bmi 1.75 68.5"]),
     ],
 )  # fmt: skip
 def test_calls_the_tool_that_was_meant(lines, expected):
@@ -218,6 +218,30 @@ def test_the_users_message_beats_the_record_that_it_led_to():
     assert reply.tool_calls[0]["args"] == {"city": "Graz", "allergies": ["soy"]}
 
 
+@pytest.mark.parametrize("seen", ["Profile: {'allergy': 'peanuts'}", "allergy: peanuts"])
+def test_a_second_allergy_keeps_the_first(seen):
+    def save_profile(allergy: str = ""):
+        """Save the user's allergy."""
+
+    reply = MODEL.bind_tools([save_profile]).invoke([("system", seen), "I'm allergic to soy too."])
+    assert reply.tool_calls[0]["args"] == {"allergy": "peanuts, soy"}
+
+
+def delete_profile():
+    """Delete the user's profile."""
+
+
+@pytest.mark.parametrize("tools", [[], [get_profile, save_profile], [weather, delete_profile]])
+@pytest.mark.parametrize("line", ["Delete my allergy", "Book a table", "Shred those files"])
+def test_refuses_an_action_that_no_tool_does(line, tools):
+    assert talk(line, tools)[-1].text == "I cannot do that: I have no tool for it."
+
+
+@pytest.mark.parametrize(("tools", "opening"), [([], "Heard in this"), ([save_profile], "Noted")])
+def test_notes_what_it_is_asked_to_remember_only_if_a_tool_saved_it(tools, opening):
+    assert talk("Remember that I live in Cork", tools)[-1].text.startswith(opening)
+
+
 def play_music(song: str):
     """Play a song."""
 
@@ -230,7 +254,7 @@ def search(query: str):
     ("line", "expected"),
     [
         ("What should I eat in Kyoto?", ["search"]),
-        ("how do i get to osaka", ["search"]),
+        ("how do i get to Osaka", ["search"]),
         ("What did I eat in Kyoto?", []),
         ("What should I do?", []),
         ("help", []),

@@ -1,12 +1,10 @@
 import re
-from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
 from memory_kit.fake import FakeChatModel
-from memory_kit.fake.answering import Conversation
 
 MODEL = FakeChatModel()
 SEEDED = settings(derandomize=True, deadline=None, max_examples=100, database=None)
@@ -70,11 +68,9 @@ def test_never_gives_the_user_a_fact_they_did_not_state(said, question):
 
 @SEEDED
 @given(lines(OWN + OTHERS + EDITS), st.sampled_from(QUESTIONS + MORE_QUESTIONS))
-def test_skimming_changes_no_answer(said, question):
-    prompt = [*talk(said), question]
-    with patch.object(Conversation, "narrowed", lambda chat, *_: chat):
-        thorough = MODEL.invoke(prompt).text
-    assert MODEL.invoke(prompt).text == thorough
+def test_a_quotation_is_what_the_user_said(said, question):
+    for quotation in re.findall('You said: "(.*?)"', talk([*said, question])[-1].text):
+        assert all(part in ". ".join(said) for part in re.split(r"\. |。", quotation))
 
 
 PIECES = " ".join(OWN + OTHERS + QUESTIONS + OPEN).split() + list('\n,.?:"[]{}，。的是不对 ')

@@ -15,8 +15,8 @@ LINES = [
     "My son is allergic to figs. Thanks!",
 ]
 SUMMARY = (
-    "The user's name is Noor. The user lives in Amman. The user's son is allergic to figs. "
-    'The user said "I\'m sailing to Malta on 9 June".'
+    "The user's name is Noor. The user lives in Amman. "
+    'The user said "I\'m sailing to Malta on 9 June". The user said "My son is allergic to figs".'
 )
 
 
