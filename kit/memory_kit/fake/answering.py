@@ -48,10 +48,8 @@ class Conversation:
         """The facts that the latest message gives, and leaves in no doubt."""
         if all(clause.kind in ("question", "small talk") for clause in self.clauses):
             return []
-        recent = self.turns[max(self.latest - 2, 0) : self.latest + 1]
-        told = read(recent if rx(language.LEANING).match(self.text) else recent[-1:])
-        last = max((note.turn for note in told.notes), default=0)
-        return [f for f in told.facts if f.source.turn == last and not f.doubt][-MOST_CLAUSES:]
+        live = {f for f in self.knowledge.facts if f.source.turn == self.latest and not f.doubt}
+        return [fact for fact in self.knowledge.stated if fact in live][-MOST_CLAUSES:]
 
     def join(self, parts: Sequence[str]) -> str:
         return ("" if self.chinese else " ").join(dict.fromkeys(parts))
@@ -119,8 +117,10 @@ def answer(question: Clause, chat: Conversation) -> Answer:
         return Answer(found)
     creative = rx(language.CREATIVE).search(text) and {*slots} <= {"destination"}
     notes, whole = _best_notes(text, slots, details, chat)
-    if notes and (whole or not creative):
-        return Answer(_state([], notes, chat), sure=whole)
+    if notes and (whole or not creative or " my " in text):
+        guess = slots == ["name"] and not details and rx(r"i(?:'m| am) \S+$").match(notes[-1].text)
+        said = chat.join([*[wording.UNSURE[zh]] * bool(guess), _state([], notes, chat)])
+        return Answer(said, sure=whole and not guess)
     if creative:
         return Answer(wording.LIMITS[zh], sure=False)
     # Words alone cannot tell that "I drive a Skoda" bears on "What car do I have?".

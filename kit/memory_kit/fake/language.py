@@ -31,7 +31,8 @@ DELETING = "delete|remove|forget|erase|wipe|clear|purge"
 ACTING = rf"(?:{DELETING}|book|reserve|cancel|send|order|buy|pay|create|transfer|turn off)\b"
 DOING = (
     rf"{ACTING}|search|find|look|check|get|convert|calculate|multiply|add|email|save|store|set"
-    "|update|change|make|schedule|remind me (?:to|at|in)|play|put|keep|use|be|do not|always|never"
+    "|update|change|make|unsubscribe|schedule|remind me (?:to|at|in)"
+    "|play|put|keep|use|be|do not|always|never"
 )
 CLAUSE_BREAK = (
     rf"(?:, ?(?:and |but |so )?| (?:and|but|so|[-—]) )(?=(?:also |now |then )?(?:i|im|my|we|you"
@@ -72,17 +73,18 @@ POLITE = (
 )
 REQUEST = (
     rf"{POLITE}?(?:(?:{DOING})\b|预[订定]|订|查|搜|取消|发|计算|换算|把|将|设置|删|清[除空]|保存"
-    r"|忘[记掉])"
+    r"|忘[记掉]|退订|注销)"
     rf"|(?:(?:can|could|would|will) you|i (?:want|need|would like) you to) (?!(?:please )?"
     rf"(?:{ASKING}|recall|remember|know|do)\b)|(?:i|we) (?:need|want|would like) (?:an?|my|the|it) "
     r"|(?!.*(?:什么|哪|写|讲|推荐|总结))(?:.{0,4}(?:帮|替|提醒)我|给我|我(?:[想要]让|要|希望)你|麻烦)"
 )
 # What a statement has and a bare order, such as "Shred those files", lacks: a subject.
 DECLARATIVE = (
-    r"(?:i|my|we|our|the|an?|this|that|there|its?|he|she|they|his|her|from now"
+    r"(?!.*(?:please|(?:must|should|to) be \w+ed)\b)"
+    r"(?:(?:i|my|we|our|the|an?|this|that|there|its?|he|she|they|his|her|from now"
     r"|call me (?-i:[A-Z]))\b"
     r"|(?:(?!(?:my|the|me|all|an?|th[eo]se|everything) )\S+ ){1,3}"
-    r"(?:is|are|was|were|has|had|\w+(?:s|ed)(?= ))\b|\w+: |我|.*[是很有]|.*了$"
+    r"(?:is|are|was|were|has|had|\w+(?:s|ed)(?= ))\b|\w+: |我|.*[是很有]|.*了$)"
 )
 
 # Facts. A pattern must match the whole clause, and whatever none matches is kept to be quoted.
@@ -131,7 +133,7 @@ SUBJECTS = {
 }
 ADVERBS = (
     r"(?-i:\b(?:really|also|still|now|currently|just|recently|actually|absolutely|severely) "
-    r"|,? (?:now|too|as well|instead|any ?more|any longer|these days|a lot|lol|btw|please)\b"
+    r"|,? (?:now|too|as well|instead|any ?more|any longer|these days|a lot|lol|haha|btw|please)\b"
     r"(?=,|$))|, not [\w ]+$|[了啦呀啊哦]$|^(?:现在|目前|也|还|很|非常|特别|已经|刚刚?|最近|其实)+"
 )
 NEGATION = r"(?:^|(?<=^am )|(?<=^is )|(?<=^are ))(?:do not|does not|no longer|not) |^不再?"
@@ -298,11 +300,11 @@ CUES_FOR = {
     "destination": r"\b(?:go|going|fly\w*|sail\w*|head\w+|off|travel\w*) to\b|trip|visit|去|行程",
     "origin": r"(?:m|come|ally)\b[^.]{0,30} from\b|\bborn|grew up|hometown|来自|老家|是.{2,4}人",
     "home": r"\b(?:liv(?:e[sd]?|ing)|based|mov(?:e|ed|ing)|(?:relocat|settl|resid|emigrat)\w+)\b"
-    r"|^home|my (?:new )?(?:home|flat|house|apartment|address)|[住搬]|定居|我家",
+    r"|^home|in \w+ now|my (?:new )?(?:home|flat|house|apartment|address)|[住搬]|定居|我家|生活",
     "employer": r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|joined|fired|laid off|re[st]\w+ed)\b"
     r"|\ban? [\w ]{2,30} at (?-i:[A-Z])|工作|上班|[辞入离]职|公司|在.+当",
     "job": rf"\b(?:work\w* as|job|career|retired|promoted|{_JOBS})\b|[辞转]职|退休|当|{_JOBS_ZH}",
-    "age": r"years old|\bturn(?:ed|ing)? \d|(?:am|i'?m|,) \d\d(?:$|,| and)|岁",
+    "age": r"years old|birthday, |\bturn(?:ed|ing)? \d|(?:am|i'?m|,) \d\d(?:$|,| and)|岁",
     "diet": rf"\b(?:diet|meat|veggie|halal|kosher|keto|co?eliac|{DIETS})\b|[素肉]|清真",
     "dislike": r"hate|dislike|n't (?:like|stand)|讨厌|不喜欢",
     "like": r"(?<!d )\b(?:like|love|enjoy|adore)[sd]?\b|\b(?:fan|into|hobby|keen)\b|喜欢|爱",
@@ -320,8 +322,7 @@ MAY_BE_A_NAME = (
 OBLIQUE = (
     r"\b(?:who|when|why|how|did|was|were|would|should|will|want|not|does)\b|谁|时候|多久|以前|想|为"
 )
-FILLER = "city town country place kind thing things remember recall remind told anything people 里 儿 还 对 做 人"
-    r""
+FILLER = "city town country place kind thing remember recall remind told people 里 儿 还 对 做 人"
 YES_OR_NO = r"(?:am|is|are|do) (?!you\b)|(?!.*(?:什么|哪|谁|知道|记得|多)).*吗"
 PERSONAL = (
     r"\b(?:i|my|we|our|mine|myself|user)\b|(?:about|remember|know|call) me\b|(?<![帮给诉])我|用户"

@@ -131,6 +131,7 @@ class _Reader:
         self.facts: list[Fact] = []
         self.notes: list[Note] = []
         self.turn = 0
+        self.name = ""  # the last that the user gave
         self.last = Note("")  # the latest sentence that is not the assistant's or a tool's
         self.unsettled: dict[str, Note] = {}  # by word: the last unread sentence to deny or change
 
@@ -214,6 +215,8 @@ class _Reader:
             if clause.kind == "question":
                 continue
             facts = [] if framed else facts_in(clause.plain, role, implied)
+            if role == "user" and self.renames(facts, clause.raw):
+                facts = []
             if lead and not facts:
                 facts = self.correction(text)
             implied = bool(facts) and facts[0].slot in language.ASKS
@@ -236,6 +239,16 @@ class _Reader:
         changes = " ".join(c.raw for c in unread if c.kind == "statement")
         if role == "user" and changes and rx(language.UNSETTLING).search(said if lead else changes):
             self.unsettled |= dict.fromkeys(keywords(f"{lead} {changes}"), note)
+
+    def renames(self, found: list[Fact], said: str) -> bool:
+        """Whether a bare "I'm Wolof" follows another name, which leaves both in doubt."""
+        if not found or found[0].slot != "name":
+            return False
+        if self.name not in ("", found[0].value) and rx(r"i(?:'?m| am) ").match(said):
+            self.unsettled |= dict.fromkeys(keywords(self.name), Note(said, "user", self.turn))
+            return True
+        self.name = found[0].value
+        return False
 
     def correction(self, text: str) -> list[Fact]:
         """Read "I meant Porto" as a new value, if the sentence before gave just one."""
@@ -266,6 +279,10 @@ class _Reader:
             notes = [bearing.get(fact.slot), *map(self.unsettled.get, sorted(words))]
             stored = fact.source.role == "memory"
             start = 0 if stored else order.get(id(fact.source), 0)
-            later = [note for note in notes if note and order.get(id(note), -1) >= start]
+            # A summary puts its facts before its quotations, whichever were said first.
+            summed = fact.source.turn if rx("the user|用户").match(fact.source.text) else -1
+            later = [
+                n for n in notes if n and order.get(id(n), start) >= start and n.turn != summed
+            ]
             doubted.append(fact._replace(doubt=later[0]) if later else fact)
         return doubted

@@ -17,7 +17,7 @@ CASES = [
 ]
 QUOTATION = r'(?:You said|I have this): ".*?"\.|(?:你说过|我看到的是)：“.*?”。'
 IGNORANCE = (
-    r"(?:I don't know|Nothing in this|Not that I know|我不知道|我还不了解|据我所知)[^.。]*[.。]"
+    r"(?:I don't know|I'm not sure|Nothing in|Not that I|我不知道|我不确定|我还不)[^.。]*[.。]"
 )
 REFUSAL = r"I can(?:'t|not)[^.]*\.|做不到|不能|无法"
 LIMITS = r"I'm a small rule-based model.*|我是一个基于规则的小模型.*"
