@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import nbformat
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -27,6 +28,8 @@ def open_course(
         stop("Chromium is not on the PATH. On Debian: sudo apt-get install chromium")
     _write_settings(scratch, "notebook-extension/tracker", windowingMode="none")
     _write_settings(scratch, "apputils-extension/themes", theme=theme)
+    # Tabs restored from an earlier visit would race with the test for the focus.
+    shutil.rmtree(scratch / "config/lab/workspaces", ignore_errors=True)
     token = secrets.token_hex()
     env = {
         **os.environ,
@@ -70,6 +73,27 @@ def open_lesson(page, name):
     page.wait_for_function(f"path => {PANEL}.context?.path === path", arg=name)
     page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status === 'idle'")
     return page.locator(f"[id='{page.evaluate(f'{PANEL}.id')}']")
+
+
+def create_notebook(page, name, *sources):
+    """Put a notebook of these code cells in the course's folder, and open it."""
+    spec = {"name": "python3", "display_name": "Python 3"}
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    content = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec})
+    page.evaluate(
+        "([path, model]) => jupyterapp.serviceManager.contents.save(path, model)",
+        [name, {"type": "notebook", "format": "json", "content": content}],
+    )
+    return open_lesson(page, name)
+
+
+def kernel(page, call):
+    """Make a call on the open notebook's kernel, such as "interrupt()", or read its "status"."""
+    return page.evaluate(f"{PANEL}.sessionContext.session.kernel.{call}")
+
+
+def save(page):
+    page.evaluate(f"{PANEL}.context.save()")
 
 
 def run_all(page):

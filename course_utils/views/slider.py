@@ -10,7 +10,7 @@ class SliderView(LiveView):
 
     def __repr__(self) -> str:
         slider = self.children[0]
-        return f"A still picture, in which {slider.description} is {slider.value}."
+        return f"A still picture, in which {slider.description or 'the slider'} is {slider.value}."
 
     def _still(self) -> tuple[str, str]:
         return repr(self), self.children[1].value
