@@ -111,6 +111,9 @@ class News:
                 self.notes = [n for n in self.notes if not _corrects(note, n.unread)] + [note]
 
     def _forget(self, topic: str) -> None:
+        # An earlier wish does not reach what the user has said since.
+        earlier, everything = self.forgotten, self.everything
+        self.forgotten, self.everything = [], False
         words = keywords(rx(language.WHOLE).sub(" ", topic))
         if rx(JUST_SAID).fullmatch(topic):
             self.forgotten += self.last
@@ -122,6 +125,8 @@ class News:
             self.forgotten += [keywords(as_memory(fact)) for fact in named] or [words]
         self.facts = [fact for fact in self.facts if not self.forgets(fact)]
         self.notes = [note for note in self.notes if not self.forgets(note.unread)]
+        self.forgotten += earlier
+        self.everything |= everything
 
     def forgets(self, memory: Fact | str) -> bool:
         """Whether a wish names the memory. "Where I live" does not name my sister's home."""
@@ -137,7 +142,8 @@ class News:
         return self.everything or any(named)
 
     def outdates(self, fact: Fact) -> bool:
-        return self.forgets(fact) or _replaced(fact, self.facts)
+        restated = _key(fact) in map(_key, self.facts)
+        return (self.forgets(fact) and not restated) or _replaced(fact, self.facts)
 
     def fill(self, schema: Schema) -> Record:
         """The fields that the facts give a value, by the fake's own schema filler."""
@@ -248,7 +254,7 @@ def _revise_fact(record: Record, news: News, unsaved: list[Fact], deletes: bool)
             kept += [as_memory(fact) for fact in facts if not news.outdates(fact)]
         elif newer := [note for note in news.notes if _corrects(note, words)]:
             kept.append(reported("user", newer[-1].unread))
-        elif facts or not news.forgets(words):
+        elif facts or not news.forgets(words) or any(n.unread == words for n in news.notes):
             kept.append(said)
     kept += map(as_memory, heirs)
     return record if kept == before else record | {text: " ".join(kept)} if kept else None
@@ -302,7 +308,7 @@ def _changes(
     facts = {key: record for key, (_, record) in stored.items() if _shape(record) == "fact"}
     if news.vague and len(facts) == 1:  # "Forget that" can mean nothing else.
         return [], dict.fromkeys(facts)
-    known = {_key(f) for record in facts.values() for f in _facts_of(record) if not news.forgets(f)}
+    known = {_key(f) for record in facts.values() for f in _facts_of(record)}
     unsaved = [fact for fact in news.facts if _key(fact) not in known]
     edits = {key: _revise_fact(record, news, unsaved, deletes) for key, record in facts.items()}
     profiles = set()

@@ -9,7 +9,7 @@ from memory_kit.errors import CourseError
 from memory_kit.fake import language, wording
 from memory_kit.fake.answering import Conversation, answer
 from memory_kit.fake.arguments import Filler, Schema, as_the_user, kind_of
-from memory_kit.fake.statements import slot_named
+from memory_kit.fake.statements import facts_in, slot_named
 from memory_kit.fake.text import Clause, clauses_of, keywords, rx, spaced
 
 Call = tuple[str, dict[str, Any]]
@@ -58,6 +58,10 @@ class Tool:
     def fits(self, request: str) -> bool:
         """Whether the tool shares more than a verb with a request that names its object."""
         nouns = keywords(request) - _verbs()
+        if self.saves and not self.takes_text:
+            # Filled from the user's facts, it would save their old value as if it were the new.
+            unread = rx(language.CHANGE).match(request) and not facts_in(request, "user")
+            return not (unread or rx(language.RELATIVE).search(request))
         if self.drops and self.personal and not self.schema.get("properties"):
             # To delete one fact is not to delete the profile.
             return keywords(rx(language.WHOLE).sub(" ", request)) - _verbs() <= self.words

@@ -203,6 +203,17 @@ def test_forget_that_means_the_last_thing_said_and_is_never_a_guess():
     assert sorted(held(store).values()) == ["The user likes figs.", "The user lives in Cork."]
 
 
+def test_a_wish_to_forget_does_not_reach_what_is_said_after_it():
+    manager = langmem.create_memory_store_manager(
+        FakeChatModel(), namespace=SPACE, store=(store := InMemoryStore()), enable_deletes=True
+    )
+    said = ["I like jazz.", "Forget that.", "I like jazz.", "I like figs.", "Forget that."]
+    for end in range(1, len(said) + 1):
+        messages = [{"role": "user", "content": text} for text in said[:end]]
+        manager.invoke({"messages": messages}, config("ines"))
+    assert list(held(store).values()) == [{"content": "The user likes jazz."}]
+
+
 def test_an_episode_quotes_the_conversation():
     texts = ["My printer jams.", "Fan the paper first.", "That fixed it."]
     messages = list(zip(["user", "ai", "user"], texts, strict=True))

@@ -227,6 +227,11 @@ def test_a_second_allergy_keeps_the_first(seen):
     assert reply.tool_calls[0]["args"] == {"allergy": "peanuts, soy"}
 
 
+@pytest.mark.parametrize("line", ["Save my brother's city", "Update my city to the new one"])
+def test_does_not_save_an_old_value_in_place_of_one_it_cannot_read(line):
+    assert calls(f"I live in Cork | {line}", [save_profile]) == []
+
+
 def delete_profile():
     """Delete the user's profile."""
 
