@@ -1,0 +1,69 @@
+import threading
+
+import pytest
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
+from langgraph.prebuilt import ToolRuntime
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from course_utils import FakeChatModel
+from tests.claims.small_graphs import THREAD, definitions, request, said
+
+
+@pytest.fixture(scope="module")
+def lesson():
+    return definitions("12", "BOOKINGS")
+
+
+def scripted(*calls):
+    return FakeChatModel(script=[*calls, "Done."])
+
+
+def test_the_model_cannot_supply_the_runtime(lesson):
+    call = request("get_bookings", runtime={"context": {"user_id": "maya"}}, user_id="maya")
+    messages = lesson.say(lesson.agent(scripted(call), [lesson.get_bookings]), "Go on.", "tom")
+    assert messages[2].text == lesson.BOOKINGS["tom"]
+
+
+def test_a_bare_tool_runtime_warns_when_there_is_a_context(lesson):
+    @tool
+    def bare(runtime: ToolRuntime) -> str:
+        """Do nothing."""
+        return "Nothing."
+
+    with pytest.warns(UserWarning, match="Pydantic"):
+        lesson.say(lesson.agent(scripted(request("bare")), [bare]), "Go on.", "tom")
+
+
+def test_strings_in_configurable_are_copied_into_the_metadata(lesson):
+    graph = lesson.agent(scripted(), [lesson.get_bookings])
+    graph.invoke(said(), {"configurable": {"thread_id": "maya-1", "key": "secret"}})
+    assert all(saved.metadata["key"] == "secret" for saved in graph.checkpointer.list(THREAD))
+
+
+def test_a_resume_takes_any_context(lesson):
+    store = InMemoryStore()
+    store.put(("users", "tom"), "profile", {"home": "Leeds"})
+    graph = lesson.agent(scripted(request("delete_profile")), [lesson.delete_profile], store)
+    lesson.say(graph, "Delete my profile.", "maya", "maya-1")
+    graph.invoke(Command(resume="yes"), THREAD, context=lesson.Context("tom"))
+    assert store.search(("users",)) == []
+
+
+def test_two_saves_in_one_message_can_overwrite_each_other(lesson):
+    both_have_read = threading.Barrier(2, timeout=30)
+
+    class SlowStore(InMemoryStore):
+        def put(self, *args):
+            both_have_read.wait()
+            super().put(*args)
+
+    calls = [
+        *request("save_profile", "1", home="Lisbon").tool_calls,
+        *request("save_profile", "2", allergies=["peanuts"]).tool_calls,
+    ]
+    model = scripted(AIMessage("", tool_calls=calls))
+    graph = lesson.agent(model, [lesson.save_profile], SlowStore())
+    lesson.say(graph, "I live in Lisbon and I'm allergic to peanuts.", "maya")
+    assert len(graph.store.get(("users", "maya"), "profile").value) == 1
