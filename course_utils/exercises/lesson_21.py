@@ -144,7 +144,7 @@ EXERCISES = {
         forget_user,
         hints=(
             "Treat what search returns as candidates. Each item knows its real namespace.",
-            "A page with none of this user's items need not be the last. Go on until one is empty.",
+            "A full page may have left items out, even if none of those in it are this user's.",
             "Raise limit until a search returns fewer items than that. Then delete the items "
             'whose namespace[:2] is ("users", user_id).',
         ),
