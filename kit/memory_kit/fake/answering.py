@@ -51,6 +51,12 @@ class Conversation:
         live = {f for f in self.knowledge.facts if f.source.turn == self.latest and not f.doubt}
         return [fact for fact in self.knowledge.stated if fact in live][-MOST_CLAUSES:]
 
+    def is_only_a_move(self, fact: Fact) -> bool:
+        """Whether nothing shows that "I moved to Sales" is about a home, as no other is given."""
+        if fact.slot != "home" or not rx(language.MOVED).search(fact.source.text):
+            return False
+        return sum(other.slot == "home" for other in self.knowledge.stated) == 1
+
     def join(self, parts: Sequence[str]) -> str:
         return ("" if self.chinese else " ").join(dict.fromkeys(parts))
 
@@ -81,10 +87,11 @@ def acknowledgement(chat: Conversation, saved: bool) -> list[str]:
     """The news, repeated. Asked to remember it, the fake says "Noted" only if a tool `saved` it."""
     zh = chat.chinese
     parts = [wording.MEET[zh].format(fact.value) for fact in chat.news if fact.slot == "name"]
-    said = phrases([fact for fact in chat.news if fact.slot != "name"], zh)
+    news = [fact for fact in chat.news if saved or not chat.is_only_a_move(fact)]
+    said = phrases([fact for fact in news if fact.slot != "name"], zh)
     asked = [c.text for c in chat.clauses if rx(language.REMEMBER).search(c.raw)]
     heard = asked and not saved
-    if heard and not chat.news:
+    if heard and not news:
         said = [f'"{c.text}"' for c in chat.clauses if c.kind == "statement"]
     if said:
         text = "，".join(said) if zh else listed(said, False)
@@ -181,6 +188,7 @@ def _from_facts(
 def _state(facts: list[Fact], notes: list[Note], chat: Conversation) -> str:
     """The certain facts in the fake's words, then the doubtful ones and the notes in quotes."""
     zh = chat.chinese
+    facts = [f._replace(doubt=f.doubt or f.source) if chat.is_only_a_move(f) else f for f in facts]
     said = [sentence(phrase, zh) for phrase in phrases([f for f in facts if not f.doubt], zh)]
     notes = [note for fact in facts if fact.doubt for note in (fact.source, fact.doubt)] + notes
     for note in notes:

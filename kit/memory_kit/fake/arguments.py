@@ -239,6 +239,9 @@ class Filler:
         if self.about_user or self.forced or (label != "name" and (needed or kind == "place")):
             home = kind == "source" and not rx("currenc|lang|unit|account").search(label)
             found = self._from_facts("home" if home and needed else label)
+        if not found and self.forced and label == "name" and not many:
+            # A form that asks for a name is the sign that a lone "I'm Maya" gives one.
+            found = [f.value for f in chat.knowledge.facts if f.slot == label and f.presumed]
         if not found and needed and kind == "other" and not (personal or own or self.forced):
             left = [word for word in left if not self.request.startswith(word)]
             found = left if len(left) == 1 and left[0].isalpha() else []

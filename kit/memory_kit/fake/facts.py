@@ -35,7 +35,12 @@ class Fact(NamedTuple):
     value: str
     negated: bool = False
     source: Note = Note("")
-    doubt: Note | None = None  # a later sentence that may have changed it
+    doubt: Note | None = None  # a later sentence that may have changed it, or else its own
+
+    @property
+    def presumed(self) -> bool:
+        """Whether its own sentence leaves it in doubt."""
+        return self.doubt is self.source
 
 
 class Knowledge(NamedTuple):

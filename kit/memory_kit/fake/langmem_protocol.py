@@ -143,7 +143,8 @@ class News:
 
     def outdates(self, fact: Fact) -> bool:
         restated = _key(fact) in map(_key, self.facts)
-        return (self.forgets(fact) and not restated) or _replaced(fact, self.facts)
+        later = [new for new in self.facts if not new.presumed]
+        return (self.forgets(fact) and not restated) or _replaced(fact, later)
 
     def fill(self, schema: Schema) -> Record:
         """The fields that the facts give a value, by the fake's own schema filler."""

@@ -122,8 +122,10 @@ UNSETTLING = (
 LEANING = (
     r"(?:(?:actually|sorry|oops|no|wait|but|and|well),? )*(?:s?he|his|her|they|its?|that|i meant?"
     r"|make that|scratch that|(?:i was )?(?:just |only )?(?:kidding|joking)|i lied|not)\b"
-    r"|(?:actually|sorry|oops|no|wait),? \w+$|(?:不对|其实)?，?(?:[他她它是]|开玩笑|骗你|说错)"
+    r"|(?:(?:actually|sorry|oops|no|wait),? )+\w+$|(?:不对|其实)?，?(?:[他她它是]|开玩笑|骗你|说错)"
 )
+# After a comma, a Chinese clause with no subject can take back the one before.
+AFTERTHOUGHT = r"(?![我你他她])[一-鿿]"
 # Who the user is, by who is speaking. The second group marks a possessive.
 _THIRD = r"(?:the )?(?:current )?(?:user|customer)"
 SUBJECTS = {
@@ -140,18 +142,23 @@ NEGATION = r"(?:^|(?<=^am )|(?<=^is )|(?<=^are ))(?:do not|does not|no longer|no
 NO_LONGER = r"\bno longer\b|\bany ?(?:more|longer)\b|不再"
 _CAPITAL = r"(?-i:[A-ZÀ-ÞĀ-ŽА-Я])(?:[^\W一-鿿]|-|'(?!s\b)|(?<=St)\.)*"
 PROPER = rf"{_CAPITAL}(?: (?:(?:de|la|da|del|van|der|von|bin|al|upon) )*(?!I\b){_CAPITAL}){{0,3}}"
+# An adverb or a chat abbreviation, by its shape: "sadly", "tbh".
+ASIDE = r"\b(?-i:[a-z]{3,}ly|[b-df-hj-np-tv-xz]{2,})\b"
 _WORD = (
     r"(?!(?:i|me|my|you|your|it|its|th(?:is|at|em|ese|ose|ere)|him|her|to|in|on|at|of|for|with|as"
     rf"|and|or|but|not?|so|an?|the|is|are|\w*thing|none|much|both|here|because|{WH})\b)[\w'-]+"
 )
-_THING = rf"{_WORD}(?: {_WORD}){{0,2}}"
-_THINGS = rf"({_THING}(?:(?:, |,? and ){_WORD}(?: {_WORD})?)*)"
+_PLAIN = rf"(?!{ASIDE}){_WORD}"
+_THING = rf"{_PLAIN}(?: {_PLAIN}){{0,2}}"
+# Only an "and" shows that what follows a comma is an item, and not a remark.
+_ITEM = rf"{_PLAIN}(?: {_PLAIN})?"
+_THINGS = rf"({_THING}(?:(?:, {_ITEM})*,? and {_ITEM})*)"
 _ZH = r"[^\W的了是在不没很我你他她它这那过就都也会有但得吗]"
-_PLACE_ZH = rf"({_ZH}{{2,8}}|成都|京都)(?<![家楼店院舍近里边面上下年月起])"
+_PLACE_ZH = rf"({_ZH}{{2,8}}|成都|京都)(?<![家楼店院舍近里边面上下年月起部组])"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w+ber)?"
 _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _SINCE = rf"(?:,? (?:with|since|last|in a|yesterday|on {_DAY}|\w+ \w+ ago)\b.*)?"
-TRIP_DETAILS = r" (?:in|on|for|with|next|this|tomorrow|soon)\b.*"
+TRIP_DETAILS = r" (?:in|on|for|with|next|this|tomorrow|soon)\b[^,]*"
 _BE = "(?:(?:am|is|are|ha(?:ve|s) been) )?"
 DIETS = "vegetarian|vegan|pescatarian|gluten-free|lactose intolerant"
 _JOBS = (
@@ -164,13 +171,16 @@ _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕"
 )
 _NAME_ZH = rf"([{_SURNAMES}小](?![姐哥孩朋]){_ZH}{{1,2}}|{PROPER})"
+# People also move to Marketing, Operations or HR.
+_NO_FIELD = r"(?!\w{5,}(?:ing|ment|tions?|ics)\b|\w+ \w+able\b|(?-i:[A-Z]{2}))"
+MOVED = r"\bmoved\b|搬"
 # (slot, what follows "I" or "the user")
 PREDICATES = (
     ("name", rf"(?:(?:am|is) (?:called|named)|go(?:es)? by) ({PROPER})|叫 ?{_NAME_ZH}"),
     ("home", rf"{_BE}(?:lives?|living|based) in ({PROPER}(?:, {PROPER})?){_SINCE}"),
     ("home", r"lives? in (?!fear|hope|denial|sin|town|peace|pain|\w+(?:ty|ion)$)([a-z]+)"),
-    ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to ({PROPER}){_SINCE}"),
-    ("home", rf"(?:家?住在|家在|搬[到去]了?){_PLACE_ZH}"),
+    ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to {_NO_FIELD}({PROPER}){_SINCE}"),
+    ("home", rf"(?:家?住在|搬[到去]了?){_PLACE_ZH}"),
     ("origin", rf"(?:am|is|are|comes?) from ({PROPER})|(?:来自|老家在){_PLACE_ZH}"),
     (
         "destination",
@@ -196,6 +206,7 @@ PREDICATES = (
     ("diet", rf"{_BE}(?:an? )?({DIETS})|是(素食者)"),
 )
 QUIT = rf"(?:have )?(?:(?:quit|left|lost) my job at|resigned from) ({PROPER}){_SINCE}"
+LONE_NAME = rf"i(?:'?m| am) {PROPER}$"
 BARE_NAME = rf"(?:am|is) ({PROPER})(?:,? from ({PROPER})|, (?:an?|of|\d\d)\b.*)?"
 INTRODUCTION = (
     rf"(?:(?:you can |just )?call me|you are (?:talking|speaking) to|name is) ({PROPER})"
@@ -203,7 +214,7 @@ INTRODUCTION = (
 )
 NAME = rf"{PROPER}|(?-i:[a-z]+)(?<!ed)(?<!ing)(?<!al)|{_ZH}{{2,4}}"
 # Capitalised words that follow "I'm" or "call me" and may be no name, by their ending or by list.
-NOT_A_NAME_ENDING = r"\w{4}(?:[ie]an|can|ese|ish|ic|i[sz]t|ing|ous|ful|ant)\b|(?-i:[A-Z]{3})|\d"
+NOT_A_NAME_ENDING = r"\w{4}(?:[ie]an|can|ese|ish|ic|i[sz]t|ing|ous|ful|ant|ed)\b|(?-i:[A-Z]{3})|\d"
 NOT_NAMES = _set(
     """french german dutch greek swiss welsh irish polish danish czech slovak serb croat basque
     thai lao khmer malay filipino filipina korean indian asian syrian cuban kenyan libyan roman

@@ -112,11 +112,20 @@ def read(turns: Sequence[Turn]) -> Knowledge:
         recalls = turn.role in ("system", "memory")
         for n, part in enumerate(rx(language.RECALLED_REPLY).split(text) if recalls else [text]):
             reader.message(part, "assistant" if n % 2 else turn.role)
+        if turn.role == "user" and len(facts) == before + 1:
+            facts[-1] = _presumed(facts[-1], text)
         if turn.role == "memory":
             # What a lookup finds was stored before the message that led to it.
             facts[asked:] = facts[before:] + facts[asked:before]
             asked += len(facts) - before
     return Knowledge(reader.doubting(settle(reader.facts)), reader.facts, reader.notes)
+
+
+def _presumed(fact: Fact, message: str) -> Fact:
+    """With no greeting and no other fact, "I'm Maya" looks like "I'm Wolof", so it is in doubt."""
+    lone = fact.slot == "name" and rx(language.LONE_NAME).search(fact.source.text)
+    greeted = lone and rx(rf"\b(?:{language.GREETING})").search(message)
+    return fact._replace(doubt=fact.source) if lone and not greeted else fact
 
 
 def _repeats(text: str, before: Turn) -> bool:
@@ -209,12 +218,14 @@ class _Reader:
         implied = (
             role != "user" and not lead and rx(r"[-*•]|\w+s |allergic").match(said) is not None
         )
-        framed, found, unread = rx(language.FRAMED).search(text), [], []
+        found, unread = [], []
         parts = [clause for clause in clauses(said) if clause.kind != "small talk"]
         for clause in parts:
             if clause.kind == "question":
                 continue
-            facts = [] if framed else facts_in(clause.plain, role, implied)
+            facts = facts_in(clause.plain, role, implied)
+            if facts and rx(language.FRAMED).search(text):
+                facts = []
             if role == "user" and self.renames(facts, clause.raw):
                 facts = []
             if lead and not facts:
@@ -226,6 +237,9 @@ class _Reader:
                 unread.append(clause)
         if not (found or unread):
             return
+        trails = found and role == "user" and parts[-1] in unread and parts[-1].kind == "statement"
+        if trails and rx(language.AFTERTHOUGHT).match(parts[-1].text):
+            found, unread = [], parts
         whole = text if lead or not unread else text[max(text.find(unread[0].text), 0) :]
         rest = whole if len(unread) == len(parts) else ", ".join(c.text for c in unread)
         if lead and not found and len(lead) < LONGEST_CLAUSE:

@@ -19,6 +19,9 @@ def facts_in(text: str, role: str, implied: bool = False) -> list[Fact]:
     rest = rx(language.ADVERBS).sub("", text[subject.end() :] if subject else text)
     if subject and subject[1]:
         return [f for f in _attribute(rest) if role != "assistant" or f.slot in language.ASKS]
+    # In "I Live In Quito These Days", capitals do not show where a name ends.
+    if subject and rest[:1].isupper():
+        return []
     if quit := rx(language.QUIT).fullmatch(rest):
         return [Fact("employer", quit[1], negated=True)]
     rest, denials = rx(language.NEGATION + "|不再?(?=过敏)").subn("", rest, count=1)
@@ -56,7 +59,8 @@ def _attribute(text: str) -> list[Fact]:
             value
         )
     else:
-        certain = rx("fav").match(slot) or rx(language.LOOKS_LIKE_A_VALUE).match(value)
+        favourite = slot.startswith("fav") and not rx(f",|{language.ASIDE}").search(value)
+        certain = rx("." if favourite else language.LOOKS_LIKE_A_VALUE).match(value)
     other = rx(f"{language.RELATIVE}|{language.WRAPPER}").search(slot) or "叫" in text
     return make_facts(slot, value) if certain and not other else []
 

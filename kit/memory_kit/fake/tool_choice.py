@@ -148,7 +148,8 @@ def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> 
 def _describes_someone(tool: Tool, chat: Conversation) -> bool:
     """Whether the schema is a class for a person, to be filled from facts."""
     slots = {slot_named(name) for name in tool.schema.get("properties", {})}
-    fits = "name" in slots and any(fact.slot in slots - {"name"} for fact in chat.knowledge.facts)
+    facts = chat.knowledge.facts
+    fits = "name" in slots and any(f.presumed or f.slot in slots - {"name"} for f in facts)
     return tool.name[0].isupper() and not tool.acts and bool(fits or chat.news)
 
 

@@ -26,7 +26,7 @@ hi im kofi and im allergic to eggs > what am i allergic to > You are allergic to
 I'm Ming and I paint > Who am I? > Your name is Ming.
 Call me Ishmael > Do you remember my name? > Your name is Ishmael.
 Hello, this is Inês > Can you tell me my name > You said: "Hello, this is Inês".
-I’m Ahmed!!! > what's my name?? > Your name is Ahmed.
+I’m Ahmed!!! > what's my name?? > You said: "I'm Ahmed".
 I'm Ola.I live in Bergen > Where do I live > You live in Bergen.
 I'm Ola , i live in Bergen > What's my name and where do I live? > Your name is Ola. You live in Bergen.
 I'm Ola and I live in Bergen > What's my name and city? > Your name is Ola. You live in Bergen.
@@ -37,7 +37,7 @@ I'm Bo > Is my name Al? > You said: "I'm Bo".
 I'm Bo|Actually it's Beau > What's my name? > Your name is Beau.
 I'm Bo and I live in Cork|Sorry, it's Beau, not Bo > What's my name? > You said: "I'm Bo and I live in Cork. Sorry, it's Beau, not Bo".
 I'm Bo|actually it's raining > What's my name? > You said: "I'm Bo. actually it's raining".
-I'm Bo|I'm tired|I'm vegetarian|im hungry|I'm French|I'm going home > my name? > Your name is Bo.
+Hi, I'm Bo|I'm tired|I'm vegetarian|im hungry|I'm French|I'm going home > my name? > Your name is Bo.
 I'm exhausted > What's my name? > I don't know your name.
 Is my name Bo? > What's my name? > I don't know your name.
 I live in St. Louis > Which city do I live in? > You live in St. Louis.

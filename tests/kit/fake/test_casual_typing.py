@@ -52,7 +52,7 @@ I'm going to Oslo in May | I'm not going to Oslo | where am i going > You are no
 my son cant eat eggs | what cant my son eat > You said: "my son cant eat eggs".
 我是机器人 > 明白了。
 My sister lives in Rome | ok | ok | ok | I live in Cork | where does my sister live > You said: "My sister lives in Rome".
-My budget is 900 | ok | ok | ok | I'm Bo | what's my name and budget > Your name is Bo. Your budget is 900.
+My budget is 900 | ok | ok | ok | Hi, I'm Bo | what's my name and budget > Your name is Bo. Your budget is 900.
 I'm Bo | ok | ok | I live in Cork | Bo lives in Graz | where do i live > You said: "I live in Cork". You said: "Bo lives in Graz".
 I live in Graz | ok | ok | ok | I don't live in Cork | where do i live > You live in Graz.
 我打算去京都旅行 | 我要去哪 > 你要去京都。

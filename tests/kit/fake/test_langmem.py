@@ -307,3 +307,12 @@ def test_the_optimiser_adds_only_what_it_was_told(said, feedback, added):
     prompt = "You tutor {student}. Be kind."
     trajectories = [([{"role": "user", "content": said}], feedback)]
     assert optimiser.invoke({"trajectories": trajectories, "prompt": prompt}) == prompt + added
+
+
+def test_a_lone_capitalised_word_does_not_replace_a_stored_name():
+    texts = ["My name is Ines.", "I'm Wolof."]
+    assert managed(*texts, schemas=[Patient], enable_inserts=False)[0]["name"] == "Ines"
+    assert sorted(memory["content"] for memory in managed(*texts, enable_deletes=True)) == [
+        'The user said "I\'m Wolof".',
+        "The user's name is Ines.",
+    ]

@@ -23,8 +23,9 @@ Summarise: I'm Bo. My brother is Tom. He's allergic to shellfish. > The user's n
 my sister lives in Rome | she likes opera | what does my sister like > You said: "my sister lives in Rome. she likes opera".
 my sister lives in Rome | I met Anna | she likes opera | what does my sister like > You said: "my sister lives in Rome".
 My brother is Tom. She likes opera | what does my brother like > You said: "My brother is Tom. She likes opera".
-I moved to Campo de Ourique on Saturday > Noted: you live in Campo de Ourique.
-I moved to Graz two weeks ago > Noted: you live in Graz.
+I live in Cork | I moved to Campo de Ourique on Saturday > Noted: you live in Campo de Ourique.
+I moved to Sales | where do i live > You said: "I moved to Sales".
+I live in Cork | I moved to Graz two weeks ago > Noted: you live in Graz.
 I've been living in Oslo since March > Noted: you live in Oslo.
 I work at Volvo on Mondays > Got it.
 I live in Frankfurt on the Oder > Got it.
@@ -307,3 +308,22 @@ class Contact(BaseModel):
 )
 def test_structured_output_puts_no_value_in_the_wrong_field(line, expected):
     assert MODEL.with_structured_output(Contact).invoke(line) == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "I'm Wolof.",
+        "Hi, I'm Exhausted",
+        "I'm allergic to penicillin, sadly.",
+        "im allergic to pollen tbh",
+        "I moved to Marketing.",
+        "I Live In Quito These Days",
+        "我住在北京，才怪。",
+    ],
+)
+def test_what_is_not_certain_is_not_saved(line):
+    def save_profile(name: str = "", city: str = "", allergies: list[str] | None = None):
+        """Save the user's profile."""
+
+    assert calls(line, [save_profile]) == []
