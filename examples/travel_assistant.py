@@ -401,6 +401,8 @@ class Assistant:
 
 
 def explain(error: Exception, otherwise: str) -> str:
+    if advice := getattr(error, "advice", ""):  # get_model's models name the setting to change.
+        return str(advice)
     # A driver's or a provider's own words may quote a URL or a key.
     ours = isinstance(error, ValueError) and type(error).__name__ in ("ValueError", "CourseError")
     return str(error).partition("\n")[0] if ours else otherwise.format(type(error).__name__)

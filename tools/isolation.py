@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 _SETTINGS = re.compile(
-    r"(STRONG_)?MODEL_NAME|BASE_URL|EMBEDDING_MODEL|(\w+_)?API_KEY"
+    r"(STRONG_)?MODEL_NAME|MODEL_TIMEOUT|BASE_URL|EMBEDDING_MODEL|(\w+_)?API_KEY"
     r"|(COURSE|LANGSMITH|LANGCHAIN|LANGGRAPH|OPENAI|ANTHROPIC)_\w+"
 )
 

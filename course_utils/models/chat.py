@@ -7,6 +7,7 @@ from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
 from course_utils.models.endpoint import Endpoint, chat_endpoint
+from course_utils.models.failures import Explainer
 from course_utils.models.trial import SOURCES
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
@@ -42,6 +43,8 @@ def _real_model(endpoint: Endpoint, kwargs: dict[str, Any]) -> BaseChatModel:
     preset = endpoint.preset
     options = {**client_options(endpoint), "stream_usage": True, **kwargs}
     options["metadata"] = {**(kwargs.get("metadata") or {}), SOURCES: asdict(endpoint.sources)}
+    if isinstance(callbacks := options.get("callbacks") or [], list):
+        options["callbacks"] = [Explainer(endpoint), *callbacks]
     if preset.client == "anthropic":
         sync, asynchronous = options.pop("http_client"), options.pop("http_async_client")
     else:

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from course_utils.models.endpoint import embedding_endpoint
 from course_utils.models.terms import terms
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
+from memory_kit.urls import masked
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 _MINILM_NAMES = (
@@ -75,7 +75,7 @@ class ProviderEmbeddings(SizedEmbeddings):
         endpoint = embedding_endpoint(name)
         from langchain_openai import OpenAIEmbeddings
 
-        from course_utils.models.trial import explained
+        from course_utils.models.failures import explained
         from course_utils.models.wire import client_options
 
         self.model = name
@@ -87,13 +87,14 @@ class ProviderEmbeddings(SizedEmbeddings):
             model_kwargs={"encoding_format": "float"},
             **client_options(endpoint),
         )
-        try:
-            self.dims = len(self.embed_query("size"))
-        except Exception as error:
-            raise explained(error, endpoint.sources, endpoint.key) from None
+        self._explained = partial(explained, sources=endpoint.sources, key=endpoint.key)
+        self.dims = len(self.embed_query("size"))
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return self._client.embed_documents(texts)
+        try:
+            return self._client.embed_documents(texts)
+        except Exception as error:
+            raise self._explained(error) from None
 
 
 def get_embeddings(name: str | None = None) -> SizedEmbeddings:
@@ -136,8 +137,10 @@ def _engine(name: str) -> Any:
 def _download(entry: dict[str, Any]) -> str:
     """The model's folder in the Hugging Face cache. Only a missing file causes a connection."""
     # fastembed's own download goes to a temporary folder, and ignores an HF_ENDPOINT in .env.
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    if setting("HF_ENDPOINT"):
+        constants.HF_HUB_DISABLE_XET = True  # hf_xet would fetch the weights from its own hosts.
     repo = entry["sources"]["hf"]
     files = [entry["model_file"], *entry["additional_files"], "config.json", "tokenizer.json"]
     fetch = partial(
@@ -147,12 +150,18 @@ def _download(entry: dict[str, Any]) -> str:
         endpoint=setting("HF_ENDPOINT"),
     )
     # A folder can exist and still lack a file, after an interrupted download.
+    cause = "a file is missing there"
     for offline in (True, False):
-        with suppress(Exception):
+        try:
             folder = str(fetch(local_files_only=offline))
             if all(Path(folder, file).is_file() for file in files):
                 return folder
+        except Exception as error:
+            # The hub reports a failed connection as a missing file, with the reason behind it.
+            root = error.__cause__ or error
+            said = masked(str(root).strip().partition("\n")[0])[:200]
+            cause = cause if offline else f"{type(root).__name__}: {said}"
     raise CourseError(
-        f"Could not download {repo} from Hugging Face: "
+        f"Could not download {repo} from Hugging Face ({cause}): "
         f"set HF_ENDPOINT to a mirror that you can reach, or {_NO_DOWNLOAD}."
     )

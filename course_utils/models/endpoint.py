@@ -80,9 +80,10 @@ def is_local(url: str | None) -> bool:
 
 def without_key(text: str, key: str) -> str:
     """The text with the key hidden, also where a provider has starred out only part of it."""
-    # A shorter one is a placeholder, and replacing it would garble ordinary words.
     if len(key) >= 8:
         text = text.replace(key, "[key]")
+    elif key:  # Only where it stands alone, or it would garble ordinary words.
+        text = re.sub(rf"(?<![\w\[]){re.escape(key)}(?![\w\]])", "[key]", text)
     return re.sub(r"(?<![\w\\-])[\w-]*\*{4,}[\w-]*", "[key]", _KEY_SHAPE.sub("[key]", text))
 
 

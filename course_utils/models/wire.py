@@ -10,10 +10,9 @@ from typing import Any
 from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
 from course_utils.models.endpoint import Endpoint, is_local, without_key
+from course_utils.models.patience import Patience, timeout
 from course_utils.models.providers import Preset
 
-TIMEOUT = 60
-LOCAL_TIMEOUT = 300  # A local server may first have to load the model, and may have no GPU.
 RETRIES = 2
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|range of input length"
@@ -27,7 +26,7 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
     return {
         "api_key": endpoint.key,
         **({"base_url": endpoint.url} if endpoint.url else {}),
-        "timeout": LOCAL_TIMEOUT if is_local(endpoint.url) else TIMEOUT,
+        "timeout": timeout(is_local(endpoint.url)),
         "max_retries": RETRIES,
         "http_client": _Client(endpoint),
         "http_async_client": _AsyncClient(endpoint),
@@ -38,26 +37,28 @@ class _Client(DefaultHttpxClient):
     def __init__(self, endpoint: Endpoint) -> None:
         # A proxy from the environment could not reach a local server.
         super().__init__(trust_env=not is_local(endpoint.url))
-        self.endpoint = endpoint
+        self.endpoint, self.patience = endpoint, Patience()
 
     def send(self, request: Any, **options: Any) -> Any:
-        response = super().send(_adjusted(request, self.endpoint.preset), **options)
-        if not response.is_error:
-            return response
-        response.read()
+        with self.patience.waiting(request):
+            response = super().send(_adjusted(request, self.endpoint.preset), **options)
+            if _streams(response):
+                return response
+            response.read()
         return _cleaned(response, self.endpoint)
 
 
 class _AsyncClient(DefaultAsyncHttpxClient):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(trust_env=not is_local(endpoint.url))
-        self.endpoint = endpoint
+        self.endpoint, self.patience = endpoint, Patience()
 
     async def send(self, request: Any, **options: Any) -> Any:
-        response = await super().send(_adjusted(request, self.endpoint.preset), **options)
-        if not response.is_error:
-            return response
-        await response.aread()
+        with self.patience.waiting(request):
+            response = await super().send(_adjusted(request, self.endpoint.preset), **options)
+            if _streams(response):
+                return response
+            await response.aread()
         return _cleaned(response, self.endpoint)
 
 
@@ -90,17 +91,32 @@ def _asking_for(schema: dict[str, Any], messages: list[dict[str, Any]]) -> list[
     return [{"role": "system", "content": ask}, *messages]
 
 
+def _streams(response: Any) -> bool:
+    kind = response.headers.get("content-type", "")
+    return not response.is_error and not re.search(r"/(json|html)\b", kind)
+
+
+def _status(response: Any) -> int:
+    """The status that a reply deserves. Gateways send web pages, and errors, with a 200."""
+    if response.is_error:
+        return int(response.status_code)
+    try:
+        error = response.json().get("error")
+    except (ValueError, AttributeError):
+        return 404
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return 200 if not error else int(code) if re.fullmatch(r"[45]\d\d", code) else 400
+
+
 def _cleaned(response: Any, endpoint: Endpoint) -> Any:
+    if (status := _status(response)) == 200:
+        return response
     text = without_key(response.text, endpoint.key)
-    if (
-        response.status_code == 400
-        and endpoint.preset.client == "openai"
-        and _OVERFLOW.search(text)
-    ):
+    if status == 400 and endpoint.preset.client == "openai" and _OVERFLOW.search(text):
         # LangChain raises ContextOverflowError when it finds this word in the message.
         text = json.dumps({"error": {"message": f"context_length_exceeded: {text}"}})
     return type(response)(
-        response.status_code,
+        status,
         headers=_unsized(response.headers),
         text=text,
         request=response.request,

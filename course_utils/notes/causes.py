@@ -26,6 +26,7 @@ def causes(error: Exception, follower: Follower) -> list[Cause]:
     assert follower.lesson
     reset = f"`memory-course reset {follower.lesson.name[:2]}` in a terminal"
     found = [
+        *_provider(error),
         *_closed(error),
         *_disorder(follower),
         *_edits(follower.runs, reset),
@@ -41,6 +42,15 @@ def causes(error: Exception, follower: Follower) -> list[Cause]:
             " please report it if it comes back.",
         )
     ]
+
+
+def _provider(error: Exception) -> Iterator[Cause]:
+    # A 400 may be about the prompt, which the other causes explain.
+    if hasattr(error, "advice") and getattr(error, "status_code", None) != 400:
+        yield Cause(
+            "The call to your real model failed.",
+            "Do as the error says. After a change to .env, run the lesson again from the top.",
+        )
 
 
 def _closed(error: Exception) -> Iterator[Cause]:

@@ -20,8 +20,11 @@ def notice(tone: Literal["good", "bad", "plain"], title: str, body: str, code: s
 
 
 def first_line(error: BaseException) -> str:
-    """An error's message, without the links and advice that libraries add below it."""
-    return str(error).strip().partition("\n")[0]
+    """An error's message, without the links and advice that libraries add below it.
+
+    A failed call to a provider has `.advice` of ours, which says more than its message.
+    """
+    return str(getattr(error, "advice", error)).strip().partition("\n")[0]
 
 
 def error_notice(error: BaseException) -> View:

@@ -74,6 +74,7 @@ def test_failed_download_names_both_remedies(tmp_path, monkeypatch):
             "get_embeddings()", HF_ENDPOINT=endpoint, HF_HUB_CACHE=str(tmp_path)
         )
         empty_mirror.shutdown()
+    assert "404" in failed.stderr.splitlines()[-1]
     assert "HF_ENDPOINT" in failed.stderr.splitlines()[-1]
     assert "EMBEDDING_MODEL=lexical" in failed.stderr.splitlines()[-1]
 
@@ -87,3 +88,16 @@ def test_missing_fastembed_names_the_remedy(monkeypatch):
 def test_unknown_model_names_the_setting():
     with pytest.raises(CourseError, match="EMBEDDING_MODEL"):
         get_embeddings("no-such-model")
+
+
+def test_a_mirror_is_not_bypassed_by_xet(monkeypatch):
+    from huggingface_hub import constants
+
+    def download(*args, endpoint, **options):
+        raise OSError(f"{endpoint}, xet off: {constants.HF_HUB_DISABLE_XET}")
+
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setenv("HF_ENDPOINT", "http://me:hunter2@localhost")
+    with pytest.raises(CourseError, match=r"OSError: http://me:\*\*\*@localhost, xet off: True"):
+        get_embeddings("BAAI/bge-small-zh-v1.5")

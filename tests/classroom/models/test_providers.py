@@ -133,7 +133,7 @@ def test_real_model_has_a_window_a_timeout_and_two_retries(server, provider):
     model = get_model(f"{provider}:small")
     SummarizationMiddleware(model, trigger=("fraction", 0.5))
     assert model.profile["max_input_tokens"] == (4_096 if provider == "ollama" else 32_000)
-    assert (getattr(model, "root_client", None) or model._client).timeout == 300
+    assert (getattr(model, "root_client", None) or model._client).timeout == 120
     server.canned = 503, loopback.error("Busy.")
     with pytest.raises(Exception, match="Busy"):
         model.invoke(HELLO)
