@@ -12,11 +12,13 @@ import sys
 from importlib import import_module
 
 LIBRARIES = [
+    "anthropic.resources",
     "ipykernel.debugger",
     "ipykernel.kernelapp",
     "ipywidgets",
     "jinja2",
     "langchain.agents.middleware",
+    "langchain_anthropic",
     "langchain_openai",
     "langgraph.checkpoint.sqlite",
     "langgraph.graph",

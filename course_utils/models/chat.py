@@ -45,21 +45,17 @@ def _real_model(endpoint: Endpoint, kwargs: dict[str, Any]) -> BaseChatModel:
     options["metadata"] = {**(kwargs.get("metadata") or {}), SOURCES: asdict(endpoint.sources)}
     if isinstance(callbacks := options.get("callbacks") or [], list):
         options["callbacks"] = [Explainer(endpoint), *callbacks]
+    model: BaseChatModel
     if preset.client == "anthropic":
-        sync, asynchronous = options.pop("http_client"), options.pop("http_async_client")
+        from course_utils.models.claude import ChatClaude
+
+        model = ChatClaude(**{"model": endpoint.model, **options})
     else:
         # OpenAI alone is sure to have the Responses API, and some of its models need it.
         options.setdefault("use_responses_api", None if preset.native else False)
         # Our clients never get its socket options, yet it warns of them if any proxy is set.
         options.setdefault("http_socket_options", ())
-    model: Any = init_chat_model(endpoint.model, model_provider=preset.client, **options)
-    if preset.client == "anthropic":
-        # ChatAnthropic has no keyword for an HTTP client. It caches its own under these names.
-        vars(model).update(
-            _client=model._client.with_options(http_client=sync),
-            _async_client=model._async_client.with_options(http_client=asynchronous),
-        )
+        model = init_chat_model(endpoint.model, model_provider=preset.client, **options)
     # SummarizationMiddleware cannot trigger on a fraction of a window that it does not know.
     model.profile = {"max_input_tokens": preset.window, **(model.profile or {})}
-    chosen: BaseChatModel = model
-    return chosen
+    return model

@@ -12,7 +12,7 @@ class Preset:
         key_setting: The setting that holds its key, or None if it asks for no key.
         base_url: Its address, or None to leave that to the provider's own client.
         hosts: A pattern for the `host:port` of a BASE_URL that belongs to it.
-        client: The `model_provider` for `init_chat_model`.
+        client: Whose client calls it, "openai" or "anthropic".
         native: Whether that client was written for it, so that requests need no adjusting.
         thinking_off: Request fields that stop it thinking, which can rule out a forced tool call.
         json_schema: Whether it takes a `response_format` of that type.

@@ -7,11 +7,12 @@ import json
 import re
 from typing import Any
 
-from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
+from openai import DefaultAsyncHttpxClient, DefaultHttpxClient, OpenAIError
 
 from course_utils.models.endpoint import Endpoint, is_local, without_key
 from course_utils.models.patience import Patience, timeout
 from course_utils.models.providers import Preset
+from memory_kit.errors import CourseError
 
 RETRIES = 2
 _OVERFLOW = re.compile(
@@ -19,6 +20,10 @@ _OVERFLOW = re.compile(
     r"|max_prompt_tokens|max_seq_len|exceeds the (available )?context",
     re.IGNORECASE,
 )
+
+
+class ToolChoiceIgnored(CourseError, OpenAIError):
+    """Ends an agent's loop. The client passes an error on unretried only if it is of its own kind."""
 
 
 def client_options(endpoint: Endpoint) -> dict[str, Any]:
@@ -66,6 +71,7 @@ def _adjusted(request: Any, preset: Preset) -> Any:
     if preset.native or not request.url.path.endswith("/chat/completions"):
         return request
     body = {**preset.thinking_off, **json.loads(request.content)}
+    _stop_if_looping(body)
     # Other servers may ignore the newer name. OpenAI's reasoning models refuse the older one,
     # also behind a gateway.
     if "max_completion_tokens" in body and not re.match(r"gpt-[5-9]|o\d", body["model"]):
@@ -80,6 +86,17 @@ def _adjusted(request: Any, preset: Preset) -> Any:
         json=body,
         extensions=request.extensions,
     )
+
+
+def _stop_if_looping(body: dict[str, Any]) -> None:
+    """An agent under ToolStrategy asks again after each reply in prose, for thousands of steps."""
+    forced = body.get("tool_choice") not in (None, "auto", "none")
+    prose = [m["role"] == "assistant" and not m.get("tool_calls") for m in body["messages"][-3:]]
+    if forced and sum(prose) == 3:
+        raise ToolChoiceIgnored(
+            "The model had to call a tool, and answered in prose three times running: "
+            "use ProviderStrategy for structured output, or choose another model in MODEL_NAME."
+        )
 
 
 def _asking_for(schema: dict[str, Any], messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
