@@ -23,7 +23,7 @@ _OVERFLOW = re.compile(
 
 
 class ToolChoiceIgnored(CourseError, OpenAIError):
-    """Ends an agent's loop. The client passes an error on unretried only if it is of its own kind."""
+    """Ends an agent's loop. The client would wrap and retry an error that is not its own kind."""
 
 
 def client_options(endpoint: Endpoint) -> dict[str, Any]:

@@ -18,7 +18,9 @@ class Refusal(Exception):
 
 def reply_to(model, prompt, max_tokens=None, **options):
     """The fake's reply and its reworded text. The options are those of chat completions."""
-    options = {name: value for name, value in {**options, "max_tokens": max_tokens}.items() if value}
+    options = {
+        name: value for name, value in {**options, "max_tokens": max_tokens}.items() if value
+    }
     # Not `invoke`, which a `watch()` in the same process would record as a second call.
     reply = model._generate(prompt, **options).generations[0].message
     text = reply.text
