@@ -188,10 +188,20 @@ def mend(messages: Sequence[Any]) -> list[Any]:
     return mended
 
 
+def plain(messages: Sequence[Any]) -> list[Any]:
+    """Replies as text and tool calls only, without their thinking blocks."""
+    return [
+        message.model_copy(update={"content": str(message.text)})
+        if message.type == "ai"
+        else message
+        for message in messages
+    ]
+
+
 @before_agent
 def tidy(state: Any, runtime: Any) -> dict[str, Any]:
     """Each turn begins on a thread that is valid and small, so storage grows linearly."""
-    window = fit(mend(state["messages"]), WINDOW)
+    window = fit(plain(mend(state["messages"])), WINDOW)
     return {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *window]}
 
 
@@ -255,7 +265,7 @@ def memory_middleware(memory: Any) -> list[Any]:
     @wrap_model_call
     def build_prompt(request: Any, handler: Any) -> Any:
         user_id = request.runtime.context.user_id
-        if not (messages := fit(request.messages, WINDOW)):
+        if not (messages := fit(plain(request.messages), WINDOW)):
             raise ValueError("That turn grew too long for the prompt: ask for less at once.")
         start, shown = last_question(messages), {message.id for message in messages}
         question = messages[start].text

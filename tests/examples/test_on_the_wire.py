@@ -5,6 +5,7 @@ import pytest
 from course_utils import get_embeddings, get_model
 from examples import travel_assistant as app
 from tests import loopback
+from tests.loopback import messages
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,7 @@ from tests import loopback
     ],
 )
 def test_it_saves_searches_books_and_recalls(name, path, tmp_path, monkeypatch):
+    monkeypatch.setattr(messages, "PADDING", 8 * app.WINDOW)  # Claude thinks at length.
     with loopback.serving() as server, app.open_database(str(tmp_path / "a.db")) as database:
         for setting, value in loopback.settings(server, name).items():
             monkeypatch.setenv(setting, value)
@@ -35,3 +37,4 @@ def test_it_saves_searches_books_and_recalls(name, path, tmp_path, monkeypatch):
         assert app.read_profile(database.store, "maya") == {"allergies": ["peanuts"]}
         assert len(database.store.search(("users", app.digest("maya"), "bookings"))) == 1
     assert set(server.paths) == {path}
+    assert "signature" not in repr(server.requests)

@@ -78,18 +78,17 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, body, key):
         if self.server.key not in (None, key):
             return 401, error(f"Incorrect API key provided: {key}.", "invalid_api_key")
-        path = self.path.removesuffix("?beta=true")
-        if path not in _ROUTES:
+        if self.path not in _ROUTES:
             return 404, "404 page not found"
-        if path == "/v1/messages":
+        if self.path == "/v1/messages":
             body = {**body, "betas": re.split(r",\s*", self.headers.get("anthropic-beta", ""))}
         try:
-            return 200, _ROUTES[path](self.server.model, body)
+            return 200, _ROUTES[self.path](self.server.model, body)
         except ContextOverflowError as refusal:
             text, code = str(refusal), "context_length_exceeded"
         except (Refusal, CourseError) as refusal:
             text, code = str(refusal), None
-        if path == "/v1/messages":
+        if self.path == "/v1/messages":
             text = f"prompt is too long: {text}" if code else text
             return 400, {"type": "error", **error(text)}
         return 400, error(text, code)

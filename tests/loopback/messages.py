@@ -16,6 +16,7 @@ from tests.loopback.replies import Refusal, function, pieces, reply_to, words
 
 NEWEST = ("claude-sonnet-5-5", "claude-opus-5-5", "claude-fable-5-1")
 BETA = "thinking-binding-controls-2026-08-01"
+PADDING = 400  # A real signature holds the thinking, so it is long, and token counters count it.
 # The fake follows no instructions. This is the one that a real model is assumed to follow.
 _ASKED = re.compile(r"Answer only by calling (?:the tool (\S+)|one of the tools)\.")
 _STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use"}
@@ -127,8 +128,7 @@ def _check_thinking(body, turns):
                     f"{where} The block is bound to a different conversation. Remove the block, "
                     'or set `thinking.block_binding.prefix_mismatch_behavior` to "drop_block".'
                 )
-    # Long, as a real one is, since a token counter may count it.
-    return f"{_digest(prefix)}.{previous}.{uuid4().hex * 12}"
+    return f"{_digest(prefix)}.{previous}.{uuid4().hex}{'A' * PADDING}"
 
 
 def _essence(block):

@@ -1,9 +1,10 @@
-"""The lessons hold when their model is the real ChatOpenAI client, talking to a loopback server.
+"""The lessons hold through the real clients, talking to a loopback server in three formats.
 
-The same runs show the doctor what the lessons really leave, after each of their cells.
+The runs on chat completions also show the doctor what the lessons leave, after each of their cells.
 """
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -20,6 +21,18 @@ LESSONS = [
     path
     for path, code in CODE.items()
     if "get_model(" in code and not re.search(r"\bserver\(", code)
+]
+MODELS = {
+    "claude": ("anthropic:claude-sonnet-5-5", "/v1/messages"),
+    "responses": ("openai:gpt-5.6-sol", "/v1/responses"),  # LangChain calls it in no other way.
+    "haiku": ("anthropic:claude-haiku-4-5", "/v1/messages"),
+}
+# Haiku is stricter only about system messages. ALL_FORMATS=1 runs it on every lesson.
+OTHER_RUNS = [
+    (path, model)
+    for path in LESSONS
+    for model in MODELS
+    if model != "haiku" or path.name.startswith("02") or os.environ.get("ALL_FORMATS")
 ]
 WATCHER = str(Path(__file__).with_name("lesson_run.py"))
 
@@ -68,6 +81,24 @@ def test_lesson_holds_through_the_real_client(path):
         }
         lesson = run_lesson(lesson, path.parent, env)
 
+    assert_quiet(lesson)
+    assert "/v1/chat/completions" in server.paths
+    if number in BROKEN:
+        printed = "".join(output.text for output in lesson.cells[-1].outputs)
+        assert_only_the_broken_threads_have_findings(number, json.loads(printed))
+
+
+@pytest.mark.parametrize(
+    ("path", "model"), OTHER_RUNS, ids=[f"{path.stem}-{model}" for path, model in OTHER_RUNS]
+)
+def test_lesson_holds_in_another_format(path, model):
+    name, route = MODELS[model]
+    with loopback.serving() as server:
+        assert_quiet(run_lesson(path, path.parent, loopback.settings(server, name)))
+    assert set(server.paths) == {route}
+
+
+def assert_quiet(lesson):
     warnings = [
         (cell.source, output.text)
         for cell in lesson.cells
@@ -77,10 +108,6 @@ def test_lesson_holds_through_the_real_client(path):
     ]
     assert not warnings
     assert loopback.KEY not in nbformat.writes(lesson)
-    assert "/v1/chat/completions" in server.paths
-    if number in BROKEN:
-        printed = "".join(output.text for output in lesson.cells[-1].outputs)
-        assert_only_the_broken_threads_have_findings(number, json.loads(printed))
 
 
 def assert_only_the_broken_threads_have_findings(number, stories):
