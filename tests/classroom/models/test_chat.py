@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from langchain_anthropic import ChatAnthropic
 
 from course_utils import FakeChatModel, get_model
 from memory_kit.errors import CourseError
@@ -17,7 +18,7 @@ def test_default_and_strong_are_two_fakes():
 def test_named_provider_uses_its_own_key(env_file):
     env_file.write_text("MODEL_NAME=anthropic:small\nANTHROPIC_API_KEY=sk-secret")
     model = get_model(temperature=0.5)
-    assert (type(model).__name__, model.model, model.temperature) == ("ChatAnthropic", "small", 0.5)
+    assert isinstance(model, ChatAnthropic) and (model.model, model.temperature) == ("small", 0.5)
     assert "sk-secret" not in repr(model)
     assert get_model("strong").model == "small"
     assert isinstance(get_model("fake"), FakeChatModel)
