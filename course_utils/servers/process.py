@@ -65,7 +65,7 @@ class Process:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         self.wait(10)
-        while any(map(_is_alive, family)):
+        while any(map(is_alive, family)):
             time.sleep(0.01)
 
     def stop(self) -> None:
@@ -75,7 +75,7 @@ class Process:
             self._keeper.communicate()
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -10,10 +10,13 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, Any
 
 import cloudpickle
+import psutil
 
+from course_utils.servers.process import is_alive
 from memory_kit.errors import CourseError
 
 
@@ -23,16 +26,16 @@ class Worker:
     def __init__(self, job: bytes) -> None:
         self._log, self._outcome = self._nameless_file(), self._nameless_file()
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-X", "utf8", "-m", __name__],
+            [sys.executable, "-u", "-P", "-X", "utf8", "-m", __name__, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=self._outcome,
             stderr=self._log,
         )
         self.pid = self._process.pid
         assert self._process.stdin
-        # By pipe, since the arguments may hold a password. It stays open: see `_serve`.
-        self._process.stdin.write(job)
-        self._process.stdin.flush()
+        # By pipe, since the arguments may hold a password.
+        with self._process.stdin as pipe:
+            pipe.write(job)
 
     def _nameless_file(self) -> IO[bytes]:
         # The system removes it, even if the kernel is killed.
@@ -79,8 +82,6 @@ class Worker:
         """End the process at once, with no chance to clean up, as `kill -9` does."""
         self._process.kill()
         self._process.wait()
-        if self._process.stdin:
-            self._process.stdin.close()
 
 
 def spawn(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Worker:
@@ -108,13 +109,22 @@ def _contents(file: IO[bytes]) -> bytes:
         return mapped.read()
 
 
-def _serve() -> None:
+def _die_with(kernel_pid: int) -> None:
+    # On Windows a thread that waits on stdin stalls imports and subprocesses, and the parent's id
+    # never changes. So we poll the kernel itself.
+    with suppress(psutil.NoSuchProcess):
+        kernel = psutil.Process(kernel_pid)
+        while is_alive(kernel):
+            time.sleep(0.05)
+    os._exit(1)
+
+
+def _serve(kernel_pid: int) -> None:
+    threading.Thread(target=_die_with, args=[kernel_pid], daemon=True).start()
     # The outcome takes over stdout's file, and whatever is printed joins stderr in the log.
     outcome = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     function, args, kwargs = pickle.load(sys.stdin.buffer)
-    # The pipe closes when the kernel dies, however it dies.
-    threading.Thread(target=lambda: os.read(0, 1) or os._exit(1), daemon=True).start()
     try:
         answer = cloudpickle.dumps((None, function(*args, **kwargs)))
     except Exception as error:
@@ -125,4 +135,4 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))

@@ -12,8 +12,9 @@ from memory_kit.errors import CourseError
 
 
 def test_function_runs_in_another_process_and_its_output_is_shown(capsys):
-    worker = spawn(lambda word: print(word) or os.getpid(), "你好")
-    assert worker.result() == worker.pid != os.getpid()
+    worker = spawn(lambda word: print(word) or (os.getpid(), os.getppid()), "你好")
+    # In a virtual environment on Windows, the process that we start is a launcher.
+    assert worker.pid in worker.result() and worker.pid != os.getpid()
     assert capsys.readouterr().out == "你好\n"
 
 
@@ -31,15 +32,22 @@ def test_killed_process_has_no_result():
         worker.result()
 
 
+def test_no_read_of_stdin_can_block():
+    assert spawn(lambda: sys.stdin.read()).result(timeout=60) == ""
+
+
 def test_live_object_is_refused_with_the_remedy():
     with pytest.raises(CourseError, match="inside it"):
         spawn(print, threading.Lock())
 
 
-def test_process_dies_with_a_killed_kernel_and_leaves_no_files(tmp_path, monkeypatch):
+@pytest.mark.parametrize("wait", ["pass", "w.wait_for('ready')"], ids=["starting", "running"])
+def test_process_dies_with_a_killed_kernel_and_leaves_no_files(tmp_path, monkeypatch, wait):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     code = (
-        "import course_utils, time; w = course_utils.spawn(time.sleep, 100); print(w.pid); input()"
+        "import course_utils, time; "
+        "w = course_utils.spawn(lambda: print('ready') or time.sleep(100)); "
+        f"{wait}; print(w.pid); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", code], **pipes) as kernel:
