@@ -28,6 +28,8 @@ SLOW = (
     "tests/notebooks/test_strictness.py",
     "tests/notebooks/test_on_the_wire.py",
     "tests/notebooks/test_runner.py",
+    "tests/notebooks/test_like_windows.py",
+    "tests/test_platforms.py",
     "tests/release/test_lessons.py",
     "tests/release/test_stored.py",
     "tests/tools/",

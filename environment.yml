@@ -1,4 +1,5 @@
 # From the checkout: conda env create -f environment.yml && conda activate memory-course
+# Not for Windows, where conda has no Redis: the README gives the commands for it.
 name: memory-course
 channels:
   - conda-forge
