@@ -95,6 +95,14 @@ def test_messages_come_back_unchanged_in_time_order_and_once(store):
     assert memory.recall("u", "anything", 10_000) == expected
 
 
+def test_calls_within_one_tick_of_the_clock_keep_their_order(monkeypatch):
+    monkeypatch.setattr("time.time_ns", lambda: 1)
+    memory, messages = ConversationMemory(InMemoryStore(), Counting()), said(*CHATTER[:4])
+    memory.add("u", messages[:2], JUNE)
+    memory.add("u", messages[2:], JUNE)
+    assert [turn.message for turn in memory.recall("u", "anything", 10_000)] == messages
+
+
 @every_store
 def test_users_never_see_each_other_and_are_forgotten_alone(store):
     memory = ConversationMemory(store, Counting())

@@ -36,6 +36,7 @@ class ConversationMemory:
         name = getattr(embeddings, "model", None) or getattr(embeddings, "model_name", None)
         self._model = name if isinstance(name, str) else type(embeddings).__name__
         self._indexes: dict[str, tuple[str, Index]] = {}
+        self._added = 0
 
     def add(self, user_id: str, messages: Iterable[BaseMessage], at: datetime) -> None:
         """Save a conversation that took place at `at`. Messages already saved are skipped.
@@ -46,7 +47,9 @@ class ConversationMemory:
             raise TypeError(f"at must be the conversation's datetime, not {type(at).__name__}.")
         if isinstance(messages, str | BaseMessage):
             raise TypeError("messages must be a list: put a single message in brackets.")
-        space, added, records = _namespace(user_id, "turns"), time.time_ns(), {}
+        # On Windows the clock can stand still between two calls.
+        self._added = added = max(time.time_ns(), self._added + 1)
+        space, records = _namespace(user_id, "turns"), {}
         for position, message in enumerate(convert_to_messages(messages)):
             identity = [message.id or [at.isoformat(), position], message.name, message.content]
             # As text, since a JSON column would refuse a NUL and could reorder keys.
