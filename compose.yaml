@@ -19,7 +19,7 @@ services:
       MYSQL_ROOT_PASSWORD: course-password
     ports: ["127.0.0.1:13306:3306"]
   mongodb:
-    image: mongo:8
+    image: mongo:7.0 # 8 refuses to start on Linux kernels 6.19 to 7.0.13
     environment:
       MONGO_INITDB_ROOT_USERNAME: course
       MONGO_INITDB_ROOT_PASSWORD: course-password
