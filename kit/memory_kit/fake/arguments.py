@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 from memory_kit.fake import language
 from memory_kit.fake.answering import Conversation, reply
 from memory_kit.fake.facts import Turn, as_memory
-from memory_kit.fake.reading import leaves, parse_data
 from memory_kit.fake.statements import facts_in, slot_named
 from memory_kit.fake.text import clauses_of, is_chinese, keywords, rx, spaced
 
 Schema = dict[str, Any]
 LONGEST_REQUEST = 1000
-DEEPEST_SCHEMA = 6
 
 
 class Value(NamedTuple):
@@ -101,7 +99,7 @@ class Filler:
         self.found = values_in(_unclaimed(self.request), self.tool_words)
         self.values = list(self.found)  # those not yet used
 
-    def fill(self, schema: Schema, depth: int = 0) -> dict[str, Any]:
+    def fill(self, schema: Schema, nested: bool = False) -> dict[str, Any]:
         """The arguments found. Required ones that were not are added to `missing`."""
         fields = {name: _plain(spec) for name, spec in schema.get("properties", {}).items()}
         required = schema.get("required", [])
@@ -117,7 +115,7 @@ class Filler:
                     item = _plain(spec.get("items", {})) if many else spec
                     kind = kind_of(name, item)
                     wanted = Wanted(spaced(name), kind, item, many, name in required)
-                    if (value := self._value(wanted, guess, depth)) is not None:
+                    if (value := self._value(wanted, guess, nested)) is not None:
                         found[name] = value
         for name in (name for name in required if name not in found):
             spec = fields.get(name, {})
@@ -131,32 +129,23 @@ class Filler:
                 self.missing.append(name)
         return {name: found[name] for name in fields if name in found}
 
-    def _nested(self, arg: Wanted, depth: int) -> Any:
-        before = len(self.missing)
-        found = self.fill(arg.spec, depth + 1)
-        if arg.needed or (found and len(self.missing) == before):
-            return found
-        del self.missing[before:]
-        return None
-
-    def _objects(self, item: Schema, depth: int) -> list[dict[str, Any]]:
+    def _objects(self, item: Schema) -> list[dict[str, Any]]:
         """A list's objects: one for each part of the request, or for each person in it."""
         people = rx(language.THIRD_PERSON).search(self.request) is not None
         objects = []
         for part in rx(r"\. " if people else language.ITEM_BREAK).split(self.request):
             chat = as_the_user(Conversation([Turn("user", part)]))
             filler = Filler(chat, part, self.tool_words, people, self.forced)
-            found = filler.fill(item, max(depth + 1, DEEPEST_SCHEMA - 1))
+            found = filler.fill(item, nested=True)
             if any(found.values()) and not filler.missing:
                 objects.append(found)
         return objects
 
-    def _value(self, arg: Wanted, guess: bool, depth: int) -> Any:
+    def _value(self, arg: Wanted, guess: bool, nested: bool) -> Any:
         label, kind, spec, many, needed = arg
         if "properties" in spec:
-            if not guess or depth >= DEEPEST_SCHEMA or rx(language.RELATIVE).match(label):
-                return None
-            return (self._objects(spec, depth) or None) if many else self._nested(arg, depth)
+            lists = many and guess and not nested and not rx(language.RELATIVE).match(label)
+            return (self._objects(spec) or None) if lists else None
         several = slot_named(label) in language.MANY
         denied = {f.slot for f in self.chat.news if f.negated}
         if label in self.given:
@@ -179,7 +168,7 @@ class Filler:
         """Values that the prompt ties to this argument."""
         label, kind, spec, many, needed = arg
         told = self.about_user or (self.forced and kind == "number")
-        if found := (told and self._from_facts(label)) or self._from_results(label):
+        if told and (found := self._from_facts(label)):
             return found
         if kind == "enum":
             return _options(self.request, spec, self.tool_words)
@@ -211,12 +200,9 @@ class Filler:
         chat, (label, kind, _, many, needed) = self.chat, arg
         if kind == "query":
             return [rx(language.SEARCH_OPENER).sub("", self.request).strip(" .?。？")]
-        if kind in ("slot", "value") and self.about_user:
-            return [getattr(fact, kind) for fact in chat.news[-1:]]
         if kind == "reply":
-            return self._results()[-1:] or [reply(chat)]
-        if kind == "expression":
-            return [found.strip(" .") for found in rx(language.EXPRESSION).findall(self.request)]
+            since = chat.turns[chat.latest :]
+            return [t.text for t in since if t.role in ("tool", "memory")][-1:] or [reply(chat)]
         if kind == "text":
             return self._text(many) if needed or self.about_user else []
         personal = slot_named(label) in language.SLOT_NAMES.values() and kind in ("other", "number")
@@ -242,9 +228,6 @@ class Filler:
         if not found and self.forced and label == "name" and not many:
             # A form that asks for a name is the sign that a lone "I'm Maya" gives one.
             found = [f.value for f in chat.knowledge.facts if f.slot == label and f.presumed]
-        if not found and needed and kind == "other" and not (personal or own or self.forced):
-            left = [word for word in left if not self.request.startswith(word)]
-            found = left if len(left) == 1 and left[0].isalpha() else []
         return found
 
     def _is_place(self, value: Value) -> bool:
@@ -289,33 +272,15 @@ class Filler:
             if not fact.negated and (slot in language.MANY or not fact.doubt)
         ]
 
-    def _results(self) -> list[str]:
-        since = self.chat.turns[self.chat.latest :]
-        return [turn.text for turn in since if turn.role in ("tool", "memory")]
-
-    def _from_results(self, label: str) -> list[str]:
-        return [
-            str(value)
-            for result in self._results()
-            for path, value in leaves(parse_data(result))
-            if path and spaced(path[-1]) == label
-        ]
-
     def _text(self, many: bool) -> list[str]:
-        """Free text: what to remember, or the body of a message."""
+        """Free text: what to remember, or what the request has in quotation marks."""
         chat = self.chat
         if self.about_user:
             facts = chat.knowledge.facts if self.forced else chat.news
             said = [as_memory(fact) for fact in facts]
             said += [n.unread for n in chat.knowledge.notes if n.unread and n.turn == chat.latest]
             return said if many or not said else [chat.join(said)]
-        body = rx(language.MESSAGE_BODY).search(self.request)
-        if found := self._take("quoted") or ([body[1]] if body else []):
-            return found
-        acted = rx(language.ACTED_ON).match(self.request)
-        text = acted[1] or acted[2] if acted else ""
-        self.values = [value for value in self.values if value.text not in text]
-        return [text] if keywords(text) - self.tool_words else []
+        return self._take("quoted")
 
 
 def _may_be(label: str, value: Value) -> bool:
@@ -341,8 +306,6 @@ def kind_of(name: str, spec: Schema) -> str:
     for kind, pattern in language.ARGUMENT_KINDS:
         if rx(pattern).search(spaced(name)):
             return kind
-    if spec.get("format") == "date":
-        return "date"
     return "place" if rx(r"\bcity\b|城市").search(spec.get("description", "")) else "other"
 
 

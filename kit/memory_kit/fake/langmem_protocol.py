@@ -151,7 +151,7 @@ class News:
         chat = Conversation([Turn("user", "")])
         chat.knowledge = Knowledge(self.facts, self.facts, [])
         found = Filler(chat, "", set(), about_user=True, forced=True).fill(schema)
-        return {name: value for name, value in found.items() if value not in (None, [], {})}
+        return found if any(found.values()) else {}
 
 
 def _latest_topics(told: Knowledge) -> list[set[str]]:
@@ -221,19 +221,10 @@ def _complete(record: Record, schema: Schema) -> Record | None:
     record = dict(record)
     for name, spec in schema.get("properties", {}).items():
         if "enum" in spec and name in record and record[name] not in spec["enum"]:
-            told = keywords(str(record.pop(name)))
-            if options := [option for option in spec["enum"] if keywords(str(option)) & told]:
-                record[name] = options[0]
+            del record[name]
         if spec.get("type") == "array" and isinstance(record.get(name), str):
             record[name] = [record[name]]
-        if name not in record and name in schema.get("required", ()):
-            if spec.get("type") == "array":
-                record[name] = []
-            elif {"type": "null"} in spec.get("anyOf", ()):
-                record[name] = None
-            else:
-                return None
-    return record
+    return record if record.keys() >= set(schema.get("required", ())) else None
 
 
 def _revise_fact(record: Record, news: News, unsaved: list[Fact], deletes: bool) -> Record | None:
@@ -267,7 +258,6 @@ def _revise_profile(record: Record, news: News) -> Record:
     for name, old in record.items():
         slot = slot_named(name)
         if isinstance(old, dict):
-            revised[name] = old if rx(language.RELATIVE).match(name) else _revise_profile(old, news)
             continue
         kind = {bool: "boolean", int: "integer", float: "number"}.get(type(old), "string")
         schema = {"properties": {name: {"type": "array", "items": {"type": kind}}}}

@@ -368,7 +368,6 @@ SYNONYMS = {
     "add": "plus sum + 相加 加",
     "multiply": "times product * × 乘",
     "divide": "divided 除以",
-    "calculate": "calculator compute arithmetic math 计算",
     "cancel": "取消",
     "translate": "translation 翻译",
     "file": "文件",
@@ -415,10 +414,7 @@ SEARCH_OPENER = (
 # What an argument is for, by the words of its name. The first match wins.
 ARGUMENT_KINDS = (
     ("query", r"\b(?:query|q|question|keywords?|search)\b"),
-    ("expression", r"expr|formula"),
     ("reply", r"\b(?:answer|response|reply|summary)\b"),
-    ("slot", r"^(?:key|field|attribute)$"),
-    ("value", r"^value$"),
     ("text", r"\b(?:facts?|memory|memories|content|text|note|message|body|info|task|item)\b"),
     ("date", r"\b(?:date|day|when|check ?in|check ?out|birthday|deadline)\b"),
     ("time", r"\btime$"),
@@ -509,11 +505,8 @@ OBJECT = (
 )
 ITEM_BREAK = r"[.;。；，、\n] ?|,? (?:and )?then |,? and |, "
 GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
-EXPRESSION = r"[(\d][\d.() ]*(?:[-+*/^%]+[\d.() ]+)+"
-MESSAGE_BODY = r"(?:\b(?:saying|that says|that)|[:：]|内容是) ?(.+)"
 NOT_ASKING = rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
 ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"
 UNSEARCHABLE = rf"write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"
 REJECTED = r"User rejected the tool call for `.+?` with (?:reason: (.+)|id )"
-FOLLOW_UP = r"(?:(?:what|how) about|and|in)\b|.{1,8}呢$"
 FAILURE = r"error\b|exception\b|错误|\{.error.:"

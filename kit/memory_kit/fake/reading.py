@@ -142,7 +142,7 @@ class _Reader:
         self.turn = 0
         self.name = ""  # the last that the user gave
         self.last = Note("")  # the latest sentence that is not the assistant's or a tool's
-        self.unsettled: dict[str, Note] = {}  # by word: the last unread sentence to deny or change
+        self.unsettling: list[tuple[str, Note]] = []  # unread words that deny or change something
 
     def message(self, text: str, role: str) -> None:
         if role == "assistant" and (echo := rx(wording.ECHOES).search(text)):
@@ -252,14 +252,14 @@ class _Reader:
         self.last = note if role not in ("assistant", "tool") else self.last
         changes = " ".join(c.raw for c in unread if c.kind == "statement")
         if role == "user" and changes and rx(language.UNSETTLING).search(said if lead else changes):
-            self.unsettled |= dict.fromkeys(keywords(f"{lead} {changes}"), note)
+            self.unsettling.append((f"{lead} {changes}", note))
 
     def renames(self, found: list[Fact], said: str) -> bool:
         """Whether a bare "I'm Wolof" follows another name, which leaves both in doubt."""
         if not found or found[0].slot != "name":
             return False
         if self.name not in ("", found[0].value) and rx(r"i(?:'?m| am) ").match(said):
-            self.unsettled |= dict.fromkeys(keywords(self.name), Note(said, "user", self.turn))
+            self.unsettling.append((self.name, Note(said, "user", self.turn)))
             return True
         self.name = found[0].value
         return False
@@ -275,22 +275,25 @@ class _Reader:
 
     def doubting(self, facts: list[Fact]) -> list[Fact]:
         """The facts, each with any later sentence on its subject that no pattern could read."""
+        if not facts:
+            return []
+        unsettled = {word: note for said, note in self.unsettling for word in keywords(said)}
         order = {id(note): n for n, note in enumerate(self.notes)}
         names = tuple(fact.value for fact in facts if fact.slot == "name")
-        own = [
-            note
-            for note in reversed(self.notes)
-            if note.unread and note.role == "user"
-            if note.unread.startswith(names) or not rx(language.NO_NEWS).match(note.unread)
-        ]
+        unread = [note for note in reversed(self.notes) if note.unread and note.role == "user"]
+
+        def bears(text: str, slot: str) -> bool:
+            cued = rx(language.CUES_FOR[slot]).search(text) is not None
+            return cued and (text.startswith(names) or not rx(language.NO_NEWS).match(text))
+
         bearing = {
-            slot: next((n for n in own if rx(language.CUES_FOR[slot]).search(n.unread)), None)
+            slot: next((note for note in unread if bears(note.unread, slot)), None)
             for slot in {fact.slot for fact in facts} & language.ASKS.keys() - language.MANY
         }
         doubted = []
         for fact in facts:
             words = keywords(f"{fact.value} {fact.slot * (fact.slot not in language.ASKS)}")
-            notes = [bearing.get(fact.slot), *map(self.unsettled.get, sorted(words))]
+            notes = [bearing.get(fact.slot), *map(unsettled.get, sorted(words))]
             stored = fact.source.role == "memory"
             start = 0 if stored else order.get(id(fact.source), 0)
             # A summary puts its facts before its quotations, whichever were said first.

@@ -36,8 +36,11 @@ def is_chinese(text: str) -> bool:
 
 def sentences(text: str) -> Iterator[str]:
     for line in text.replace("’", "'").splitlines():
-        line, start = " ".join(line.split()), 0
-        for end in rx(language.SENTENCE_END).finditer(line):
+        line = " ".join(line.split())
+        # The "1." of a numbered list is no sentence.
+        number, stop, _ = line.partition(". ")
+        start = len(number + stop) if stop and number.isdigit() else 0
+        for end in rx(language.SENTENCE_END).finditer(line, start):
             yield line[start : end.end()].strip()
             start = end.end()
         if rest := line[start:].strip():

@@ -46,7 +46,7 @@ class Tool:
         kinds = {kind_of(name, spec) for name, spec in fields.items()}
         self.searches = "search" in self.title | self.purpose and "query" in kinds
         self.takes_text = "text" in kinds
-        self.open_ended = bool(kinds & {"query", "expression"})
+        self.open_ended = "query" in kinds
 
     def score(self, words: set[str]) -> int:
         nouns = words if self.searches else words - _verbs()
@@ -111,9 +111,6 @@ def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Plan:
             more = [{n: other} for n, v in arguments.items() for other in filler.listed_after(v)]
             result.calls += [(tool.name, arguments | change) for change in ({}, *more)]
         elif not result.calls:
-            lookups = [t for t in tools if t.looks_up and not t.schema.get("required")]
-            if lookups and not called and rx(language.PERSONAL).search(request):
-                return Plan([(lookups[0].name, {})])
             result.missing = result.missing or spaced(filler.missing[0])
     result.calls = list({repr(call): call for call in result.calls}.values())
     return result
@@ -204,12 +201,8 @@ def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool
     best = max(candidates, key=lambda tool: tool.score(words), default=None)
     if best and best.score(words):
         return best
-    if clause.kind != "statement" and rx(language.EXPRESSION).search(clause.plain):
-        return next((tool for tool in tools if "calculat" in tool.words), None)
     if clause.kind == "statement" or (clause.kind == "request" and not _is_search(clause)):
         return None
-    if rx(language.FOLLOW_UP).match(clause.raw) and (tool := _previous_tool(chat, tools)):
-        return tool
     if personal and (lookup := next((tool for tool in tools if tool.looks_up), None)):
         return lookup
     worldly = not personal or _is_search(clause) or rx(language.ADVICE).match(clause.plain)
@@ -220,12 +213,6 @@ def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool
 
 def _is_search(clause: Clause) -> bool:
     return rx(language.SEARCH_OPENER).match(clause.plain) is not None
-
-
-def _previous_tool(chat: Conversation, tools: Sequence[Tool]) -> Tool | None:
-    """The tool behind the last reply, for a follow-up such as "And in Osaka?"."""
-    last = chat.turns[chat.latest - 2].tool if chat.latest > 1 else ""
-    return next((tool for tool in tools if tool.name == last and not tool.acts), None)
 
 
 def _saves(chat: Conversation, tools: Sequence[Tool], busy: set[str]) -> list[Call]:

@@ -123,7 +123,6 @@ def test_answers_casual_typing(case):
         ("Book a room in Rome", [{"city": "Rome"}]),
         ("Book a hotel | I'm in Oslo", [{"city": "Oslo"}]),
         ("I live in Cork | I'm going to Oslo in May | What's the weather there?", [{"city": "Oslo"}]),
-        ("Weather in Kyoto? | And in Osaka?", [{"city": "Kyoto"}, {"city": "Osaka"}]),
         ("把100.5元人民币换算成美元", [{"amount": 100.5, "currency": "美元"}]),
     ],
 )  # fmt: skip

@@ -123,3 +123,8 @@ def test_the_middleware_gets_a_summary_without_its_instructions(options):
         state = agent.invoke({"messages": [line]}, {"configurable": {"thread_id": "1"}})
     assert state["messages"][0].text.endswith(f":\n\n{SUMMARY}")
     assert state["messages"][-1].text == "You live in Amman."
+
+
+def test_the_numbers_of_a_list_are_not_statements():
+    summary = FakeChatModel().invoke(["1. I live in Cork.\n2. I like jazz.", "Summarise."])
+    assert summary.text == "The user lives in Cork. The user likes jazz."
