@@ -124,8 +124,8 @@ LEANING = (
     r"|make that|scratch that|(?:i was )?(?:just |only )?(?:kidding|joking)|i lied|not)\b"
     r"|(?:(?:actually|sorry|oops|no|wait),? )+\w+$|(?:不对|其实)?，?(?:[他她它是]|开玩笑|骗你|说错)"
 )
-# After a comma, a Chinese clause with no subject can take back the one before.
-AFTERTHOUGHT = r"(?![我你他她])[一-鿿]"
+# A last clause that can take back the one before: "I guess", or Chinese with no subject.
+AFTERTHOUGHT = r", i \w+$|(?:[，,]|但是)(?![我你他她])[一-鿿][^，,]*$"
 # Who the user is, by who is speaking. The second group marks a possessive.
 _THIRD = r"(?:the )?(?:current )?(?:user|customer)"
 SUBJECTS = {
@@ -153,7 +153,11 @@ _THING = rf"{_PLAIN}(?: {_PLAIN}){{0,2}}"
 # Only an "and" shows that what follows a comma is an item, and not a remark.
 _ITEM = rf"{_PLAIN}(?: {_PLAIN})?"
 _THINGS = rf"({_THING}(?:(?:, {_ITEM})*,? and {_ITEM})*)"
-_ZH = r"[^\W的了是在不没很我你他她它这那过就都也会有但得吗]"
+_ZH = r"[^\W的了是在不没很我你他她它这那过就都也会有但得吗吧]"
+# An allergen is a word or a compound such as "tree nuts". More may be a remark: "nuts though".
+_ALLERGEN = rf"{_PLAIN}(?:(?<!s) {_PLAIN}(?<=s))?"
+_ALLERGENS = rf"({_ALLERGEN}(?:(?:, {_ALLERGEN})*,? and {_ALLERGEN})*)"
+_ALLERGEN_ZH = rf"(?:[a-z]+|{_ZH}{{1,2}}?素?)"
 _PLACE_ZH = rf"({_ZH}{{2,8}}|成都|京都)(?<![家楼店院舍近里边面上下年月起部组])"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|\w+ber)?"
 _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -171,6 +175,7 @@ _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕"
 )
 _NAME_ZH = rf"([{_SURNAMES}小](?![姐哥孩朋]){_ZH}{{1,2}}|{PROPER})"
+_NOUN = "(?<!ous)(?<!ble)(?<![^e]ed)"
 # People also move to Marketing, Operations or HR.
 _NO_FIELD = r"(?!\w{5,}(?:ing|ment|tions?|ics)\b|\w+ \w+able\b|(?-i:[A-Z]{2}))"
 MOVED = r"\bmoved\b|搬"
@@ -178,7 +183,7 @@ MOVED = r"\bmoved\b|搬"
 PREDICATES = (
     ("name", rf"(?:(?:am|is) (?:called|named)|go(?:es)? by) ({PROPER})|叫 ?{_NAME_ZH}"),
     ("home", rf"{_BE}(?:lives?|living|based) in ({PROPER}(?:, {PROPER})?){_SINCE}"),
-    ("home", r"lives? in (?!fear|hope|denial|sin|town|peace|pain|\w+(?:ty|ion)$)([a-z]+)"),
+    ("home", r"lives? in (?!fear|hope|denial|sin|town|peace|pain|\w+(?:ty|ion|ed)$)([a-z]+)"),
     ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to {_NO_FIELD}({PROPER}){_SINCE}"),
     ("home", rf"(?:家?住在|搬[到去]了?){_PLACE_ZH}"),
     ("origin", rf"(?:am|is|are|comes?) from ({PROPER})|(?:来自|老家在){_PLACE_ZH}"),
@@ -187,9 +192,12 @@ PREDICATES = (
         rf"{_BE}(?:planning a trip|flying|travell?ing|going) to ({PROPER}(?:{TRIP_DETAILS})?)"
         rf"|(?:打算|计划|要)去{_PLACE_ZH}旅[行游]|要去([A-Z].+)",
     ),
-    ("allergy", rf"(?:{_BE}allergic|ha(?:ve|s) an allergy) to {_THINGS}"),
-    ("allergy", rf"ha(?:ve|s) an? (?:severe )?(?!severe|bad|mild|food|\w+ous)({_WORD}) allergy"),
-    ("allergy", rf"[对吃]((?:{_ZH}|、){{1,20}}?)(?:会|都|也|有点|严重)?过敏"),
+    ("allergy", rf"(?:{_BE}allergic|ha(?:ve|s) an allergy) to {_ALLERGENS}"),
+    ("allergy", rf"ha(?:ve|s) an? (?:severe )?(?!severe|bad|mild|food)({_WORD}){_NOUN} allergy"),
+    (
+        "allergy",
+        rf"[对吃]({_ALLERGEN_ZH}(?:[、和]{_ALLERGEN_ZH}){{0,9}})(?:会|都|也|有点|严重)?过敏",
+    ),
     (
         "job",
         rf"works? as (an? {_THING})(?: (?:at|for|in) {PROPER})?|是(?:一?[名个位])?({_JOBS_ZH})",

@@ -238,7 +238,7 @@ class _Reader:
         if not (found or unread):
             return
         trails = found and role == "user" and parts[-1] in unread and parts[-1].kind == "statement"
-        if trails and rx(language.AFTERTHOUGHT).match(parts[-1].text):
+        if trails and rx(language.AFTERTHOUGHT).search(text):
             found, unread = [], parts
         whole = text if lead or not unread else text[max(text.find(unread[0].text), 0) :]
         rest = whole if len(unread) == len(parts) else ", ".join(c.text for c in unread)

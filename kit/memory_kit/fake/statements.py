@@ -55,7 +55,7 @@ def _attribute(text: str) -> list[Fact]:
         named = rx(language.NAME).fullmatch(value)
         return _named(value.title() if value.islower() else value) if named else []
     if slot in language.SLOT_NAMES.values():
-        certain = rx(rf"{language.PROPER}|\d+|(?:{language.DIETS})|[^\0-\x7f很不在]+").fullmatch(
+        certain = rx(rf"{language.PROPER}|\d+|(?:{language.DIETS})|[^\0-\x7f很不没在]+").fullmatch(
             value
         )
     else:
