@@ -8,6 +8,7 @@ from langchain_core.language_models import BaseChatModel
 
 from course_utils.models.endpoint import Endpoint, chat_endpoint
 from course_utils.models.failures import Explainer
+from course_utils.models.patience import reply_tokens
 from course_utils.models.trial import SOURCES
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
@@ -42,6 +43,10 @@ def _real_model(endpoint: Endpoint, kwargs: dict[str, Any]) -> BaseChatModel:
 
     preset = endpoint.preset
     options = {**client_options(endpoint), "stream_usage": True, **kwargs}
+    if not {"max_tokens", "max_completion_tokens", "max_tokens_to_sample"} & kwargs.keys() and (
+        cap := reply_tokens(preset.reply_tokens)
+    ):
+        options["max_tokens"] = cap
     options["metadata"] = {**(kwargs.get("metadata") or {}), SOURCES: asdict(endpoint.sources)}
     if isinstance(callbacks := options.get("callbacks") or [], list):
         options["callbacks"] = [Explainer(endpoint), *callbacks]

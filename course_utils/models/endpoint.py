@@ -101,6 +101,9 @@ def _at_provider(preset: Preset, model: str, origin: str, key: str | None) -> En
 def _at_base_url(model: str, origin: str, key: str | None) -> Endpoint:
     url = (setting("BASE_URL") or "").rstrip("/")
     preset, key_setting = _preset_at(url), "API_KEY"
+    # Ollama may be on any port, where only the name can tell.
+    if (named := _split(model))[0] == "ollama" and named[1]:
+        preset, model = PRESETS["ollama"], named[1]
     key = key or setting("API_KEY")
     if not key and preset.key_setting and (key := setting(preset.key_setting)):
         key_setting = preset.key_setting

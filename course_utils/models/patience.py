@@ -1,6 +1,7 @@
 """How long to wait for a model, and what to say meanwhile."""
 
 import math
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -31,6 +32,15 @@ def timeout(local: bool) -> float:
     if not 0 < seconds <= 86_400:
         raise CourseError("MODEL_TIMEOUT must be a number of seconds up to a day, such as 120.")
     return seconds
+
+
+def reply_tokens(default: int | None) -> int | None:
+    """The tokens after which a reply is cut off."""
+    if not (text := setting("MODEL_MAX_TOKENS")):
+        return default
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
+        raise CourseError("MODEL_MAX_TOKENS must be a whole number of tokens, such as 1024.")
+    return int(text)
 
 
 class Patience:

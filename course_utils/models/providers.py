@@ -17,6 +17,7 @@ class Preset:
         thinking_off: Request fields that stop it thinking, which can rule out a forced tool call.
         json_schema: Whether it takes a `response_format` of that type.
         window: The tokens to assume for a model of which LangChain has no profile.
+        reply_tokens: The cap on a reply whose caller sets none, or None to leave it to the server.
         embeddings: Whether it serves embeddings.
     """
 
@@ -28,6 +29,7 @@ class Preset:
     thinking_off: dict[str, Any] = field(default_factory=dict)
     json_schema: bool = True
     window: int = 32_000
+    reply_tokens: int | None = None
     embeddings: bool = True
 
 
@@ -67,5 +69,6 @@ PRESETS = {
         hosts=r".+:11434",
         thinking_off={"reasoning_effort": "none"},
         window=4_096,
+        reply_tokens=1_024,  # A small model may never stop.
     ),
 }

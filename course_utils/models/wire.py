@@ -7,12 +7,12 @@ import json
 import re
 from typing import Any
 
-from openai import DefaultAsyncHttpxClient, DefaultHttpxClient, OpenAIError
+from openai import DefaultAsyncHttpxClient, DefaultHttpxClient
 
 from course_utils.models.endpoint import Endpoint, is_local, without_key
+from course_utils.models.loops import LoopGuard
 from course_utils.models.patience import Patience, timeout
 from course_utils.models.providers import Preset
-from memory_kit.errors import CourseError
 
 RETRIES = 2
 _OVERFLOW = re.compile(
@@ -20,10 +20,6 @@ _OVERFLOW = re.compile(
     r"|max_prompt_tokens|max_seq_len|exceeds the (available )?context",
     re.IGNORECASE,
 )
-
-
-class ToolChoiceIgnored(CourseError, OpenAIError):
-    """Ends an agent's loop. The client would wrap and retry an error that is not its own kind."""
 
 
 def client_options(endpoint: Endpoint) -> dict[str, Any]:
@@ -42,11 +38,12 @@ class _Client(DefaultHttpxClient):
     def __init__(self, endpoint: Endpoint) -> None:
         # A proxy from the environment could not reach a local server.
         super().__init__(trust_env=not is_local(endpoint.url))
-        self.endpoint, self.patience = endpoint, Patience()
+        self.endpoint, self.patience, self.guard = endpoint, Patience(), LoopGuard()
 
     def send(self, request: Any, **options: Any) -> Any:
         with self.patience.waiting(request):
-            response = super().send(_adjusted(request, self.endpoint.preset), **options)
+            adjusted = _adjusted(request, self.endpoint.preset, self.guard)
+            response = super().send(adjusted, **options)
             if _streams(response):
                 return response
             response.read()
@@ -56,22 +53,23 @@ class _Client(DefaultHttpxClient):
 class _AsyncClient(DefaultAsyncHttpxClient):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(trust_env=not is_local(endpoint.url))
-        self.endpoint, self.patience = endpoint, Patience()
+        self.endpoint, self.patience, self.guard = endpoint, Patience(), LoopGuard()
 
     async def send(self, request: Any, **options: Any) -> Any:
         with self.patience.waiting(request):
-            response = await super().send(_adjusted(request, self.endpoint.preset), **options)
+            adjusted = _adjusted(request, self.endpoint.preset, self.guard)
+            response = await super().send(adjusted, **options)
             if _streams(response):
                 return response
             await response.aread()
         return _cleaned(response, self.endpoint)
 
 
-def _adjusted(request: Any, preset: Preset) -> Any:
+def _adjusted(request: Any, preset: Preset, guard: LoopGuard) -> Any:
     if preset.native or not request.url.path.endswith("/chat/completions"):
         return request
     body = {**preset.thinking_off, **json.loads(request.content)}
-    _stop_if_looping(body)
+    guard.check(body)
     # Other servers may ignore the newer name. OpenAI's reasoning models refuse the older one,
     # also behind a gateway.
     if "max_completion_tokens" in body and not re.match(r"gpt-[5-9]|o\d", body["model"]):
@@ -86,17 +84,6 @@ def _adjusted(request: Any, preset: Preset) -> Any:
         json=body,
         extensions=request.extensions,
     )
-
-
-def _stop_if_looping(body: dict[str, Any]) -> None:
-    """An agent under ToolStrategy asks again after each reply in prose, for thousands of steps."""
-    forced = body.get("tool_choice") not in (None, "auto", "none")
-    prose = [m["role"] == "assistant" and not m.get("tool_calls") for m in body["messages"][-3:]]
-    if forced and sum(prose) == 3:
-        raise ToolChoiceIgnored(
-            "The model had to call a tool, and answered in prose three times running: "
-            "use ProviderStrategy for structured output, or choose another model in MODEL_NAME."
-        )
 
 
 def _asking_for(schema: dict[str, Any], messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from course_utils.notes.following import Cell, Follower, Run
 from course_utils.settings import setting
 
 _RESTART = "Click this cell, and choose Kernel > Restart Kernel and Run up to Selected Cell."
+_READ_THAT_NOTE = "Follow that cell's note first."
 _CLOSED = re.compile(
     r"closed|connection (refused|failed|is lost)|can't connect|gone away|after close", re.IGNORECASE
 )
@@ -25,13 +26,18 @@ def causes(error: Exception, follower: Follower) -> list[Cause]:
     """What may explain the failure of the last run, the likeliest first."""
     assert follower.lesson
     reset = f"`memory-course reset {follower.lesson.name[:2]}` in a terminal"
+    models = list(_settings(follower.runs))
     found = [
         *_provider(error),
+        *_cut_off(error),
         *_closed(error),
         *_disorder(follower),
         *_edits(follower.runs, reset),
-        *_settings(follower.runs),
+        *models,
     ]
+    if models and not isinstance(error, NameError):
+        # A weak model fails one cell after another, whether or not they depend on each other.
+        found.sort(key=lambda cause: cause.remedy == _READ_THAT_NOTE)
     if not found and follower.strays:
         found.append(Cause("A cell of your own may have changed something that this one uses."))
     return found or [
@@ -50,6 +56,15 @@ def _provider(error: Exception) -> Iterator[Cause]:
         yield Cause(
             "The call to your real model failed.",
             "Do as the error says. After a change to .env, run the lesson again from the top.",
+        )
+
+
+def _cut_off(error: Exception) -> Iterator[Cause]:
+    if type(error).__name__ == "LengthFinishReasonError":
+        yield Cause(
+            "Your real model's reply reached its cap on tokens before it was complete.",
+            "Raise MODEL_MAX_TOKENS in .env, and run the lesson from the top. A weak model may"
+            " never finish: then carry on with the next cell.",
         )
 
 
@@ -83,10 +98,7 @@ def _disorder(follower: Follower) -> Iterator[Cause]:
         which = _named(twice[-1]) + f" and {len(twice) - 1} before it" * (len(twice) > 1)
         yield Cause(f"An earlier cell ran twice, and so did its work twice: {which}.")
     elif failed := [cell for cell in earlier if latest[cell].failed]:
-        yield Cause(
-            f"An earlier cell failed part way: {_named(failed[0])}.",
-            "Follow that cell's note first.",
-        )
+        yield Cause(f"An earlier cell failed part way: {_named(failed[0])}.", _READ_THAT_NOTE)
 
 
 def _edits(runs: list[Run], reset: str) -> Iterator[Cause]:

@@ -2,11 +2,14 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import cloudpickle
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
+from openai import LengthFinishReasonError
+from openai.types.chat import ChatCompletion
 from traitlets.config import Config
 
 from course_utils import notes, paths
@@ -83,6 +86,27 @@ def test_a_run_from_the_top_clears_the_record_and_a_real_model_is_named(run, mon
     run(0, 1, 2, 2, 3, 0, 1, 2)
     run.names["turns"].clear()
     assert "Likely cause: A real model is in use" in run(3)
+
+
+def test_a_weak_model_is_blamed_before_an_earlier_failure(run, monkeypatch):
+    monkeypatch.setenv("MODEL_NAME", "ollama:small")
+    run(0, 1)
+    run.names["turns"].append("Tom")
+    run(2)
+    run.names["turns"].clear()
+    note = run(3)
+    assert "Likely cause: A real model" in note and "Also: An earlier cell failed" in note
+    del run.names["connection"]
+    assert "Likely cause: An earlier cell failed" in run(4)
+
+
+def test_a_reply_that_was_cut_off_names_the_cap(run):
+    def execute(_):
+        raise LengthFinishReasonError(completion=ChatCompletion.construct())
+
+    run(0, 1, 2, 3)
+    run.names["connection"] = SimpleNamespace(execute=execute)
+    assert "To go on: Raise MODEL_MAX_TOKENS" in run(4)
 
 
 def test_a_client_that_sends_no_names_or_ids_gets_the_note_too(run, monkeypatch):
