@@ -30,7 +30,7 @@ _HOMES = {
     "hint": "exercises.checker",
     "solution": "exercises.checker",
 }
-_FROM_KIT = ("FakeChatModel", "ConversationMemory", "diagnose", "repair")
+_FROM_KIT = ("FakeChatModel", "ConversationMemory", "RecallMiddleware", "diagnose", "repair")
 __all__ = [*_HOMES, *_FROM_KIT]
 
 

@@ -17,7 +17,9 @@ _CHARS_PER_TOKEN = 4  # As in count_tokens_approximately.
 def conversations(turns: list[Turn]) -> list[str]:
     """Each conversation as text under its date, without which "yesterday" means nothing."""
     return [
-        "\n".join([f"[{at:%d %B %Y}]", *(f"{t.message.name}: {t.message.text}" for t in group)])
+        "\n".join(
+            [f"[{at:%d %B %Y}]", *(f"{t.message.name or 'user'}: {t.message.text}" for t in group)]
+        )
         for at, group in groupby(turns, lambda turn: turn.at)
     ]
 

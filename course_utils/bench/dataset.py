@@ -221,7 +221,9 @@ def _keep(
     if key in turns:
         raise _Malformed(f"{place} repeats {key!r}, and each turn needs an id of its own")
     kind = AIMessage if speaker.casefold() == "assistant" else HumanMessage
-    turns[key] = Turn(kind(text, name=speaker, id=key), at)
+    turns[key] = Turn(
+        kind(text, name=None if speaker.casefold() == "user" else speaker, id=key), at
+    )
 
 
 def _oldest_first(turns: dict[str, Turn]) -> list[Turn]:

@@ -4,7 +4,7 @@ from time import perf_counter
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
-from tqdm import tqdm  # type: ignore[import-untyped]
+from tqdm import tqdm
 
 from memory_kit.recall import Scores
 

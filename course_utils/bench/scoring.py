@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages.utils import count_tokens_approximately
-from tqdm import tqdm  # type: ignore[import-untyped]
+from tqdm import tqdm
 
 from course_utils.bench import answers
 from course_utils.bench.dataset import History, Question

@@ -47,7 +47,7 @@ class _Baselines:
     def __init__(self, turns: list[Turn], embeddings: EmbeddingCache) -> None:
         self.turns, self.embeddings = turns, embeddings
         self.tokens = [count_tokens_approximately([turn.message]) for turn in turns]
-        texts = [f"{turn.message.name}: {turn.message.text}" for turn in turns]
+        texts = [f"{turn.message.name or 'user'}: {turn.message.text}" for turn in turns]
         self.vectors = embeddings.matrix(texts)
         self.vectors /= np.linalg.norm(self.vectors, axis=1, keepdims=True) + 1e-9
         self.bm25 = bm25s.BM25()

@@ -13,14 +13,15 @@ from course_utils.models.terms import terms
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
 from memory_kit.urls import masked
+from memory_kit.words import foreignness, pieces
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 _MINILM_NAMES = (
-    "local",
     MINILM.lower(),
     "all-minilm-l6-v2",
     "sentence-transformers/all-minilm-l6-v2",
 )
+_WORDS_SHARE = 0.75
 _NO_DOWNLOAD = "set EMBEDDING_MODEL=lexical in .env, which needs no download"
 
 
@@ -44,16 +45,8 @@ class LexicalEmbeddings(SizedEmbeddings):
     dims = 1024
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [self._embed(text) for text in texts]
-
-    def _embed(self, text: str) -> list[float]:
-        vector = [0.0] * self.dims
         # A zero vector has no direction, so a text with no terms counts as the empty term.
-        for term in terms(text) or [""]:
-            # Unlike hash(), a CRC is the same in every process, so stored vectors stay valid.
-            vector[zlib.crc32(term.encode(errors="replace")) % self.dims] += 1
-        length = math.hypot(*vector)
-        return [value / length for value in vector]
+        return [_hashed(terms(text) or [""], self.dims) for text in texts]
 
 
 class LocalEmbeddings(SizedEmbeddings):
@@ -66,6 +59,25 @@ class LocalEmbeddings(SizedEmbeddings):
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [vector.tolist() for vector in self._engine.embed(texts)]
+
+
+class DefaultEmbeddings(LocalEmbeddings):
+    """MiniLM, which reads only English. Text in another script is matched by its words instead."""
+
+    stored_as = MINILM  # To recall it is the same model, since English gets the same vectors.
+
+    def __init__(self) -> None:
+        super().__init__(MINILM)
+        self.model = "local"
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return list(map(self._with_words, texts, super().embed_documents(texts)))
+
+    def _with_words(self, text: str, meaning: list[float]) -> list[float]:
+        if not (share := _WORDS_SHARE * foreignness(text)):
+            return meaning
+        words = _hashed(pieces(text), self.dims, signed=True)
+        return _unit([(1 - share) * a + share * b for a, b in zip(meaning, words, strict=True)])
 
 
 class ProviderEmbeddings(SizedEmbeddings):
@@ -106,9 +118,26 @@ def get_embeddings(name: str | None = None) -> SizedEmbeddings:
     name = name or setting("EMBEDDING_MODEL") or "local"
     if name.lower() == "lexical":
         return LexicalEmbeddings()
+    if name.lower() == "local":
+        return DefaultEmbeddings()
     if ":" in name:
         return ProviderEmbeddings(name)
     return LocalEmbeddings(MINILM if name.lower() in _MINILM_NAMES else name)
+
+
+def _hashed(terms: list[str], dims: int, signed: bool = False) -> list[float]:
+    """A unit vector with a place for each term. Signs let terms that share a place cancel out."""
+    vector = [0.0] * dims
+    for term in terms:
+        # Unlike hash(), a CRC is the same in every process, so stored vectors stay valid.
+        code = zlib.crc32(term.encode(errors="replace"))
+        vector[code % dims] += -1 if signed and code >> 31 else 1
+    return _unit(vector)
+
+
+def _unit(vector: list[float]) -> list[float]:
+    length = math.hypot(*vector) or 1
+    return [value / length for value in vector]
 
 
 @cache

@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["ConversationMemory", "CourseError", "FakeChatModel", "diagnose", "repair"]
+__all__ = [
+    "ConversationMemory",
+    "CourseError",
+    "FakeChatModel",
+    "RecallMiddleware",
+    "diagnose",
+    "repair",
+]
 
 if TYPE_CHECKING:
     from memory_kit.doctor.diagnosis import diagnose
@@ -11,12 +18,14 @@ if TYPE_CHECKING:
     from memory_kit.errors import CourseError
     from memory_kit.fake import FakeChatModel
     from memory_kit.recall import ConversationMemory
+    from memory_kit.recall.middleware import RecallMiddleware
 else:
     # Each name loads its module on first use, so a missing extra stops only what needs it.
     _HOMES = {
         "ConversationMemory": "recall",
         "CourseError": "errors",
         "FakeChatModel": "fake",
+        "RecallMiddleware": "recall.middleware",
         "diagnose": "doctor.diagnosis",
         "repair": "doctor.repair",
     }

@@ -4,7 +4,8 @@ from memory_kit.errors import needing
 
 with needing("recall", "numpy bm25s pystemmer"):
     from memory_kit.recall.memory import ConversationMemory
-    from memory_kit.recall.ranking import WEIGHTS, Scores, terms
-    from memory_kit.recall.records import FORMAT, Turn
+    from memory_kit.recall.records import FORMAT, Scores, Turn
+    from memory_kit.recall.signals import WEIGHTS
+    from memory_kit.recall.vocabulary import terms
 
 __all__ = ["FORMAT", "WEIGHTS", "ConversationMemory", "Scores", "Turn", "terms"]

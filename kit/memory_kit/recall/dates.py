@@ -16,7 +16,8 @@ _DATES = (
     rf"{_DAY} (?:of )?{_MONTH}",
     rf"{_MONTH},? {_DAY}",
     # Without a day, "may" and "march" need some other sign that they are months.
-    rf"(?:\b(?:in|of|during|last|early|late|mid|since|by|and)[ -]|(?=\w+,? \d{{4}})){_MONTH}",
+    rf"(?:\b(?:in|of|during|last|early|late|mid|since|by|and)[ -]|"
+    rf"(?=\w{{3,9}},? \d{{4}})){_MONTH}",
 )
 
 

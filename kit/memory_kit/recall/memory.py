@@ -1,47 +1,69 @@
 """Saving each user's turns in a store, and finding those that answer a question."""
 
-import base64
-import hashlib
-import json
-import re
+import asyncio
 import time
-import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import datetime
-from itertools import chain
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import BaseMessage, convert_to_messages
-from langchain_core.messages import message_to_dict as to_dict
-from langgraph.store.base import BaseStore, GetOp, Item, PutOp
+from langgraph.store.base import BaseStore
 
-from memory_kit.recall.ranking import WEIGHTS, Index, unit
-from memory_kit.recall.records import FORMAT, Turn, checked, encodable, turn_of
-from memory_kit.words import characters
+from memory_kit.errors import CourseError
+from memory_kit.recall.cache import Cache, readable
+from memory_kit.recall.ranking import Ranking
+from memory_kit.recall.records import (
+    Record,
+    Scores,
+    Turn,
+    instant,
+    new_record,
+    sentences_of,
+    turn_of,
+    unit,
+    with_vectors,
+)
+from memory_kit.recall.shelf import BATCH, Shelf
+from memory_kit.recall.signals import WEIGHTS, Signals
+
+_T = TypeVar("_T")
+_EMBEDDED_AT_ONCE = 64
+# Not the event loop's own pool: these threads wait for an async store, which may need that one.
+_WORKERS = ThreadPoolExecutor(16, "recall")
 
 
 class ConversationMemory:
     """Each user's past turns, with their embeddings, in a store.
 
-    The store needs no vector index. Ranking happens in this process, on an index that is built
-    from the store on first use and again after any process has changed that user's turns.
+    The store needs no vector index. Ranking happens in this process, on an index that follows what
+    any process writes. Those of recent users are kept, up to `cache_bytes`. Threads may share it.
     """
 
     def __init__(
-        self, store: BaseStore, embeddings: Embeddings, weights: Mapping[str, float] = WEIGHTS
+        self,
+        store: BaseStore,
+        embeddings: Embeddings,
+        weights: Mapping[str, float] = WEIGHTS,
+        cache_bytes: int = 256_000_000,
     ) -> None:
+        if unknown := weights.keys() - WEIGHTS.keys():
+            raise CourseError(f"There is no signal {min(unknown)!r}: use {', '.join(WEIGHTS)}.")
         self.store, self.embeddings, self.weights = store, embeddings, weights
-        name = getattr(embeddings, "model", None) or getattr(embeddings, "model_name", None)
-        self._model = name if isinstance(name, str) else type(embeddings).__name__
-        self._indexes: dict[str, tuple[str, Index]] = {}
-        self._added = 0
+        names = (getattr(embeddings, key, None) for key in ("stored_as", "model", "model_name"))
+        self._model = next(
+            (n for n in names if n and isinstance(n, str)), type(embeddings).__name__
+        )
+        self._cache, self._added = Cache(cache_bytes), 0
 
     def add(self, user_id: str, messages: Iterable[BaseMessage], at: datetime) -> None:
-        """Save a conversation that took place at `at`. Messages already saved are skipped.
+        """Save a conversation, or one exchange, that took place at `at`.
 
-        To save a conversation turn by turn, pass the same `at` each time.
+        A message that is saved already or was forgotten is skipped, and so is a `RemoveMessage`.
         """
         if not isinstance(at, datetime):
             raise TypeError(f"at must be the conversation's datetime, not {type(at).__name__}.")
@@ -49,107 +71,133 @@ class ConversationMemory:
             raise TypeError("messages must be a list: put a single message in brackets.")
         # On Windows the clock can stand still between two calls.
         self._added = added = max(time.time_ns(), self._added + 1)
-        space, records = _namespace(user_id, "turns"), {}
-        for position, message in enumerate(convert_to_messages(messages)):
-            identity = [message.id or [at.isoformat(), position], message.name, message.content]
-            # As text, since a JSON column would refuse a NUL and could reorder keys.
-            text = json.dumps(to_dict(message), ensure_ascii=False, default=str)
-            records[_digest(json.dumps(identity))] = {
-                "format": FORMAT,
-                "message": encodable(text),
-                "at": at.isoformat(),
-                "order": f"{added:020}.{position:09}",
-            }
-        for item in self.store.batch([GetOp(space, key) for key in records]):
-            if isinstance(item, Item):
-                del records[item.key]
-        self._save(user_id, records)
+        shelf, said = Shelf(self.store, user_id), convert_to_messages(messages)
+        gone = shelf.forgotten(message.id for message in said)
+        records = dict(
+            new_record(message, at, added, position)
+            for position, message in enumerate(said)
+            if message.type != "remove" and message.id not in gone
+        )
+        saved = shelf.get(records)
+        for batch in self._embedded({k: r for k, r in records.items() if k not in saved}):
+            shelf.announce(list(batch))
+            _put(shelf, batch)
 
     def recall(self, user_id: str, question: str, max_tokens: int) -> list[Turn]:
         """The user's most useful turns that fit in `max_tokens`, oldest first."""
-        if not (index := self._index(user_id)):
-            return []
-        signals = index.signals(question, self.embeddings)
-        scores = np.zeros(len(index.records))
-        for name, weight in self.weights.items():
-            scores += weight * signals[name]
-        chosen = []
-        for turn in np.argsort(-scores, kind="stable").tolist():
-            if index.tokens[turn] <= max_tokens:
-                chosen.append(turn)
-                max_tokens -= index.tokens[turn]
-        return [turn_of(index.records[turn]) for turn in sorted(chosen)]
+        return self.excerpts(user_id, question, max_tokens)
 
-    def forget(self, user_id: str) -> None:
-        """Delete all of the user's turns from the store."""
-        self._indexes.pop(user_id, None)
-        # Before, in case we die half-way. After, in case an `add` came in between.
-        self.store.delete(_namespace(user_id, "meta"), "revision")
-        self.store.batch([PutOp(item.namespace, item.key, None) for item in self._items(user_id)])
-        self.store.delete(_namespace(user_id, "meta"), "revision")
+    def excerpts(
+        self, user_id: str, question: str, max_tokens: int, seen: Iterable[str] = (), label: int = 0
+    ) -> list[Turn]:
+        """`recall`, less the messages whose ids are `seen`, with `label` more tokens for each."""
+        ids = set(seen)
+        return self._find(user_id, question, lambda r: r.fitting(max_tokens, ids, label))
+
+    def search(self, user_id: str, text: str, limit: int = 10) -> list[Turn]:
+        """The turns that best match a text, best first: for finding what to show or to forget."""
+        return self._find(user_id, text, lambda ranking: ranking.best(limit))
+
+    def turns(self, user_id: str) -> list[Turn]:
+        """All of the user's turns, oldest first."""
+        shelf = Shelf(self.store, user_id)
+        turns = readable(shelf, records := shelf.all())
+        return [
+            turns[k] for k in sorted(turns, key=lambda k: (instant(turns[k]), records[k]["order"]))
+        ]
+
+    def forget(self, user_id: str, message_ids: Iterable[str] | None = None) -> None:
+        """Delete the turns with these message ids for good, or with none, all of the user's."""
+        shelf = Shelf(self.store, user_id)
+        if message_ids is None:
+            shelf.clear()
+        else:
+            ids = set() if isinstance(message_ids, str) else set(message_ids)
+            if isinstance(message_ids, str) or not all(i and isinstance(i, str) for i in ids):
+                raise CourseError(
+                    "message_ids must be a list of ids, such as [turn.message.id]. A message that"
+                    " was saved with no id can only be forgotten with all the rest."
+                )
+            # The marks come first, so that the turns stay out of sight even if we die half-way.
+            shelf.mark_forgotten(ids)
+            shelf.announce()
+            shelf.delete(
+                [k for k, record in shelf.all().items() if turn_of(record).message.id in ids]
+            )
+        with self._cache.mirror(user_id) as mirror:
+            mirror.clear()
 
     def reembed(self, user_id: str) -> None:
         """Embed the user's turns again, after a change of embedding model."""
-        self._save(user_id, {item.key: checked(item.value) for item in self._items(user_id)})
+        shelf = Shelf(self.store, user_id)
+        with shelf.lease() as cleared:
+            for batch in self._embedded(shelf.all()):
+                _put(shelf, {key: batch[key] for key in shelf.get(batch)})
+                if cleared():
+                    return shelf.delete(list(batch))
+                shelf.announce()
 
-    def _save(self, user_id: str, records: Mapping[str, dict[str, Any]]) -> None:
-        parts = {key: _sentences(turn_of(record).message) for key, record in records.items()}
-        texts = list(chain.from_iterable(parts.values()))
-        # In batches, since a vector is eight times larger as a list than as an array.
-        batches = (texts[first : first + 256] for first in range(0, len(texts), 256))
-        rows = chain.from_iterable(map(self.embeddings.embed_documents, batches))
-        vectors = (unit(np.array(row)) for row in rows)
-        puts = []
-        for key, sentences in parts.items():
-            packed = np.array([next(vectors) for _ in sentences], dtype="<f2").tobytes()
-            embedded = {
-                "model": self._model,
-                "vectors": base64.b64encode(packed).decode(),
-                "asks": [sentence.endswith(("?", "？")) for sentence in sentences],
-            }
-            puts.append(PutOp(_namespace(user_id, "turns"), key, records[key] | embedded, False))
-        self.store.batch(puts)
-        # Written last: whoever sees this revision can also see the turns.
-        revision = {"id": uuid.uuid4().hex}
-        self.store.put(_namespace(user_id, "meta"), "revision", revision, index=False)
+    async def aadd(self, user_id: str, messages: Iterable[BaseMessage], at: datetime) -> None:
+        """`add`, without blocking the event loop. Each of these works on an async store too."""
+        await off_the_loop(self.add, user_id, messages, at)
 
-    def _items(self, user_id: str) -> Sequence[Item]:
-        # One query, not pages: stores page by time, and a batch's items all have the same one.
-        return self.store.search(_namespace(user_id, "turns"), limit=2**31 - 1)
+    async def arecall(self, user_id: str, question: str, max_tokens: int) -> list[Turn]:
+        return await off_the_loop(self.recall, user_id, question, max_tokens)
 
-    def _index(self, user_id: str) -> Index | None:
-        item = self.store.get(_namespace(user_id, "meta"), "revision")
-        revision, index = self._indexes.pop(user_id, (None, None))
-        if not item or item.value["id"] != revision:
-            records = [checked(item.value) for item in self._items(user_id)]
-            if others := {record["model"] for record in records} - {self._model}:
-                raise ValueError(
-                    f"This user's turns were embedded by {min(others)}, not {self._model}: "
-                    "use that model, or call reembed(user_id) once."
+    async def asearch(self, user_id: str, text: str, limit: int = 10) -> list[Turn]:
+        return await off_the_loop(self.search, user_id, text, limit)
+
+    async def aturns(self, user_id: str) -> list[Turn]:
+        return await off_the_loop(self.turns, user_id)
+
+    async def aforget(self, user_id: str, message_ids: Iterable[str] | None = None) -> None:
+        await off_the_loop(self.forget, user_id, message_ids)
+
+    async def areembed(self, user_id: str) -> None:
+        await off_the_loop(self.reembed, user_id)
+
+    def _find(self, user_id: str, text: str, choose: Callable[[Ranking], list[str]]) -> list[Turn]:
+        shelf = Shelf(self.store, user_id)
+        with self._cache.mirror(user_id) as mirror:
+            for last_try in (False, True):
+                if not (index := mirror.catch_up(shelf, self._model)):
+                    return []
+                keys = choose(Ranking(Signals(index, text, self.embeddings), self.weights))
+                # The text always comes from the store, so what expired there is never returned.
+                records = shelf.get(keys, use=True)
+                if len(records) == len(keys) or last_try:
+                    break
+                mirror.clear()
+        return [turn_of(records[key]) for key in keys if key in records]
+
+    def _embedded(self, records: Mapping[str, Record]) -> Iterator[dict[str, Record]]:
+        """The records with their vectors, a batch at a time."""
+        items = iter(records.items())
+        while batch := dict(islice(items, BATCH)):
+            parts = {key: sentences_of(turn_of(record).message) for key, record in batch.items()}
+            # A model pads each batch to its longest text, so texts of like length go together.
+            texts = sorted(
+                dict.fromkeys(s for sentences in parts.values() for s in sentences), key=len
+            )
+            vectors: dict[str, Scores] = {}
+            for first in range(0, len(texts), _EMBEDDED_AT_ONCE):
+                some = texts[first : first + _EMBEDDED_AT_ONCE]
+                rows = unit(np.array(self.embeddings.embed_documents(some))).astype("<f2")
+                vectors.update(zip(some, rows, strict=True))
+            yield {
+                key: with_vectors(
+                    batch[key], self._model, said, np.array([vectors[s] for s in said])
                 )
-            index = Index(records) if records else None
-        if item and index:
-            self._indexes[user_id] = (item.value["id"], index)
-            for idle in list(self._indexes)[:-64]:
-                self._indexes.pop(idle, None)
-        return index
+                for key, said in parts.items()
+            }
 
 
-def _sentences(message: BaseMessage) -> list[str]:
-    """What to embed. A turn often changes the subject, and one vector for all of it would blur."""
-    text = encodable(message.text).removeprefix(f"{message.name}: ")
-    sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？])", text)
-    # "Wow, thanks!" means next to nothing, and so is a little near everything.
-    telling = [s for s in sentences if len(s.split()) + len(characters(s)) > 3]
-    return telling or [text or "…"]
+def _put(shelf: Shelf, records: Mapping[str, Record]) -> None:
+    shelf.put(records)
+    # Embedding is slow, and a turn may have been forgotten meanwhile.
+    shelf.delete(list(records.keys() - readable(shelf, dict(records)).keys()))
 
 
-def _namespace(user_id: str, part: str) -> tuple[str, ...]:
-    # A hash suits every store: no dots or wildcards, and no user's label begins with another's.
-    if not isinstance(user_id, str) or not user_id:
-        raise ValueError(f"user_id must be a non-empty string, not {user_id!r}.")
-    return ("recall", _digest(user_id), part)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+async def off_the_loop(function: Callable[..., _T], *args: Any) -> _T:
+    """Call a function that blocks, and that may use an async store, in another thread."""
+    return await asyncio.wrap_future(_WORKERS.submit(copy_context().run, function, *args))

@@ -118,12 +118,12 @@ def test_users_never_see_each_other_and_are_forgotten_alone(store):
 
 def elsewhere(place, code):
     """What another process prints, when it runs `code` with its own memory as `other`."""
-    program = f"""from tests.kit.test_recall import *
+    program = f"""from tests.kit.recall.test_memory import *
 with open_store(sys.argv[1]) as store:
     other = ConversationMemory(store, Counting())
     {code}"""
     command = [sys.executable, "-c", program, place]
-    return subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True).strip()
+    return subprocess.check_output(command, cwd=Path(__file__).parents[3], text=True).strip()
 
 
 @pytest.mark.parametrize("place", ["sqlite", "postgres"], indirect=True)
@@ -188,7 +188,11 @@ def test_may_the_verb_is_no_date():
 
 
 @settings(max_examples=60)
-@given(st.lists(st.text(), max_size=6), st.text() | st.just("on 2026-13-45"), st.integers(-5, 60))
+@given(
+    st.lists(st.text(), max_size=6, unique_by=lambda text: tuple(terms(text))),
+    st.text() | st.just("on 2026-13-45"),
+    st.integers(-5, 60),
+)
 def test_any_text_fits_the_budget_and_wastes_none(texts, question, budget):
     memory, messages = ConversationMemory(InMemoryStore(), Counting()), said(*texts, name="(A")
     memory.add("u", messages, MARCH)
@@ -229,8 +233,8 @@ def test_format_1_is_read_and_a_later_one_is_named(memory):
     memory.embeddings.dims = 1
     memory.store.put(space, "key", stored)
     assert memory.recall("u", "hi", 99) == [Turn(HumanMessage("Hi", id="1"), MARCH)]
-    memory.store.put(space, "key", stored | {"format": 2})
-    with pytest.raises(ValueError, match="format 2"):
+    memory.store.put(space, "key", stored | {"format": 3})
+    with pytest.raises(ValueError, match="format 3"):
         memory.recall("u", "hi", 99)
 
 
