@@ -7,7 +7,7 @@ HAN = "一-鿿"  # The range of Chinese characters, for use between a pattern's 
 _SCRIPTS = ("\u0386-\u060b\u0620-\u0963\u0966-\u17d3", "ぁ-ゖ", "ァ-ヺー", "가-힣")
 FOREIGN = f"[{HAN}{''.join(_SCRIPTS)}]"
 _OTHER = re.compile("|".join(f"[{script}]+" for script in _SCRIPTS))
-_PARTICLES = re.compile("什么|怎么|多少|哪[里儿个些]?|[我你的了是吗呢吧]")
+_PARTICLES = re.compile("什么|怎么|多少|哪[里儿个些]?|[我你的了是吗呢吧]|ของ|ฉัน|ผม|อะไร|ที่ไหน")
 _WORD = re.compile(rf"[^\W_{HAN}]+")
 _RUN = re.compile(f"[{HAN}]+")
 
@@ -29,8 +29,8 @@ def pairs(text: str) -> list[str]:
 
 def pieces(text: str) -> list[str]:
     """What a search compares in scripts other than Latin, whose words join or take endings."""
-    chinese = _PARTICLES.sub(" ", text)
-    found = [*characters(chinese), *(pair for pair in pairs(chinese) if len(pair) == 2)]
+    text = _PARTICLES.sub(" ", text)
+    found = [*characters(text), *(pair for pair in pairs(text) if len(pair) == 2)]
     for run in _OTHER.findall(text.casefold()):
         if run[0] >= "가":  # A Korean word begins with its stem.
             found += dict.fromkeys(run[:size] for size in (1, 2, 3))

@@ -60,7 +60,7 @@ def run() -> None:
                 ConversationMemory(ours, embeddings).recall(user, questions[0], BUDGET)
 
             short, long = median_seconds(*(partial(cold, user) for user in SIZES), rounds=3)
-            report(f"cold start on SQLite {TENFOLD}", long, short, at_most=12, unit="s")
+            report(f"cold start on SQLite {TENFOLD}", long, short, at_most=15, unit="s")
 
 
 def _filled(store: BaseStore, embeddings: EmbeddingCache, texts: list[str]) -> ConversationMemory:

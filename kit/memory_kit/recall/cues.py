@@ -32,7 +32,8 @@ CHANGE = re.compile(
     r"|raised|lowered|cut|dropped|promoted|joined|became|turn(s|ed) out|correction|update[ds]?"
     r"|broke up|split up|divorced|passed away|died|rebooked|renamed|outgr\w+|went (up|down)"
     r"|migrat\w+|pulled out|got (married|engaged|rid)|put \w+ (up|back)|(up|down) to|from now on"
-    r"|bought|adopted|took up|graduated|retired|increased|reduced|used to|meant|mistake)\b"
+    r"|bought|adopted|took up|graduated|retired|increased|reduced|used to|meant|mistake"
+    r"|misspoke|sorry|closed|upped|went over)\b"
     r"|搬|改|换|现在|不再|已经|其实|取消|推迟|辞|戒|新|卖|分手|[不没].{1,8}了",
     re.IGNORECASE,
 )

@@ -1,11 +1,13 @@
 """Saving each user's turns in a store, and finding those that answer a question."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -33,8 +35,6 @@ from memory_kit.recall.signals import WEIGHTS, Signals
 
 _T = TypeVar("_T")
 _EMBEDDED_AT_ONCE = 64
-# Not the event loop's own pool: these threads wait for an async store, which may need that one.
-_WORKERS = ThreadPoolExecutor(16, "recall")
 
 
 class ConversationMemory:
@@ -80,8 +80,10 @@ class ConversationMemory:
         )
         saved = shelf.get(records)
         for batch in self._embedded({k: r for k, r in records.items() if k not in saved}):
-            shelf.announce(list(batch))
-            _put(shelf, batch)
+            entry = shelf.announce(list(batch))
+            _put(shelf, batch, new=True)
+            if not shelf.has_entry(entry):  # Other writers have pushed it out meanwhile.
+                shelf.announce(list(batch))
 
     def recall(self, user_id: str, question: str, max_tokens: int) -> list[Turn]:
         """The user's most useful turns that fit in `max_tokens`, oldest first."""
@@ -132,7 +134,7 @@ class ConversationMemory:
         shelf = Shelf(self.store, user_id)
         with shelf.lease() as cleared:
             for batch in self._embedded(shelf.all()):
-                _put(shelf, {key: batch[key] for key in shelf.get(batch)})
+                _put(shelf, {key: batch[key] for key in shelf.get(batch)}, new=False)
                 if cleared():
                     return shelf.delete(list(batch))
                 shelf.announce()
@@ -164,11 +166,11 @@ class ConversationMemory:
                     return []
                 keys = choose(Ranking(Signals(index, text, self.embeddings), self.weights))
                 # The text always comes from the store, so what expired there is never returned.
-                records = shelf.get(keys, use=True)
-                if len(records) == len(keys) or last_try:
+                turns = readable(shelf, shelf.get(keys, use=True))
+                if len(turns) == len(keys) or last_try:
                     break
                 mirror.clear()
-        return [turn_of(records[key]) for key in keys if key in records]
+        return [turns[key] for key in keys if key in turns]
 
     def _embedded(self, records: Mapping[str, Record]) -> Iterator[dict[str, Record]]:
         """The records with their vectors, a batch at a time."""
@@ -192,12 +194,21 @@ class ConversationMemory:
             }
 
 
-def _put(shelf: Shelf, records: Mapping[str, Record]) -> None:
-    shelf.put(records)
+def _put(shelf: Shelf, records: Mapping[str, Record], new: bool) -> None:
+    shelf.put(records, new)
     # Embedding is slow, and a turn may have been forgotten meanwhile.
     shelf.delete(list(records.keys() - readable(shelf, dict(records)).keys()))
 
 
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """A pool for each process, since a fork inherits no threads."""
+    # Not the event loop's own: these threads wait for an async store, which may need that one.
+    return ThreadPoolExecutor(16, "recall")
+
+
 async def off_the_loop(function: Callable[..., _T], *args: Any) -> _T:
     """Call a function that blocks, and that may use an async store, in another thread."""
-    return await asyncio.wrap_future(_WORKERS.submit(copy_context().run, function, *args))
+    return await asyncio.wrap_future(
+        _workers(os.getpid()).submit(copy_context().run, function, *args)
+    )

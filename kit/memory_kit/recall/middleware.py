@@ -3,10 +3,12 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from itertools import takewhile
+from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain.agents.middleware import AgentMiddleware, AgentState
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from memory_kit.errors import CourseError
@@ -18,6 +20,10 @@ _ROLES = {"human": "user", "ai": "assistant"}
 _LABEL_TOKENS = 3  # What a line's date takes beyond the tokens that a message counts for anyway.
 
 
+class _State(AgentState[Any]):
+    recall_question: NotRequired[Annotated[list[BaseMessage], PrivateStateAttr]]
+
+
 class RecallMiddleware(AgentMiddleware[Any, Any]):
     """Saves each finished exchange, and shows the model past turns that bear on the question.
 
@@ -25,6 +31,8 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
     The dated excerpts stand just before the newest question and take at most `max_tokens`. They
     are not stored in the thread, and the system prompt is left alone.
     """
+
+    state_schema = _State
 
     def __init__(
         self, memory: ConversationMemory, user_id: Callable[[Any], str], max_tokens: int = 1000
@@ -42,30 +50,33 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
     async def awrap_model_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         return await handler(await off_the_loop(self._with_excerpts, request))
 
-    def after_agent(self, state: Any, runtime: Any) -> None:
-        messages = state["messages"]
-        if (end := _newest_question(messages)) is None:
-            return
-        start = end
-        while start and messages[start - 1].type == "human":
-            start -= 1
-        # SummarizationMiddleware stores its summary as if the user had said it.
-        said = [m for m in messages[start : end + 1] if not m.additional_kwargs.get("lc_source")]
-        said += [m for m in messages[end + 1 :] if m.type == "ai" and m.text][-1:]
-        # Words only: an image, a tool call or a thinking block is no use in a quotation.
-        plain = [type(m)(m.text[:MAX_CHARACTERS], id=m.id, name=m.name) for m in said if m.text]
-        self.memory.add(self.user_id(runtime), plain, datetime.now(UTC))
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        # Kept aside, since a summary may take it out of the messages before the turn ends.
+        return {"recall_question": _question(state["messages"])}
 
-    async def aafter_agent(self, state: Any, runtime: Any) -> None:
-        await off_the_loop(self.after_agent, state, runtime)
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
+
+    def after_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        messages = state["messages"]
+        latest = messages[(_newest_question(messages) or 0) :]
+        reply = [_words_only(m) for m in latest if m.type == "ai" and m.text][-1:]
+        question = state.get("recall_question") or _question(messages)
+        self.memory.add(self.user_id(runtime), [*question, *reply], datetime.now(UTC))
+        return {"recall_question": []}
+
+    async def aafter_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+        return await off_the_loop(self.after_agent, state, runtime)
 
     def _with_excerpts(self, request: Any) -> Any:
         messages = request.messages
         if (place := _newest_question(messages)) is None:
             return request
         user, seen = self.user_id(request.runtime), [m.id for m in messages if m.id]
+        asked = request.state.get("recall_question") or [messages[place]]
+        text = " ".join(message.text for message in asked)
         room = self.max_tokens - count_tokens_approximately([_quoting([])])
-        while turns := self.memory.excerpts(user, messages[place].text, room, seen, _LABEL_TOKENS):
+        while turns := self.memory.excerpts(user, text, room, seen, _LABEL_TOKENS):
             note = _quoting(turns)
             if (over := count_tokens_approximately([note]) - self.max_tokens) <= 0:
                 return request.override(messages=[*messages[:place], note, *messages[place:]])
@@ -75,6 +86,20 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
 
 def _newest_question(messages: Sequence[BaseMessage]) -> int | None:
     return max((n for n, message in enumerate(messages) if message.type == "human"), default=None)
+
+
+def _question(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The user's newest message, with any that they sent just before it."""
+    before = messages[: (_newest_question(messages) or 0) + 1]
+    run = list(takewhile(lambda message: message.type == "human", reversed(before)))[::-1]
+    # SummarizationMiddleware stores its summary as if the user had said it.
+    return [_words_only(m) for m in run if m.text and not m.additional_kwargs.get("lc_source")]
+
+
+def _words_only(message: BaseMessage) -> BaseMessage:
+    # An image, a tool call or a thinking block is no use in a quotation.
+    kind = HumanMessage if message.type == "human" else AIMessage
+    return kind(message.text[:MAX_CHARACTERS], id=message.id, name=message.name)
 
 
 def _quoting(turns: Sequence[Turn]) -> HumanMessage:

@@ -19,6 +19,7 @@ FORMAT = 1  # of a turn that fits in one item
 LARGE_FORMAT = 2  # of one whose message and vectors stand in a second item
 MAX_CHARACTERS = 300_000
 _SENTENCE_CHARACTERS = 2_000  # Embedding models read no further, or refuse.
+_MOST_SENTENCES = 1_000  # More are joined, or their vectors could outgrow a MongoDB document.
 
 Record = dict[str, Any]
 Scores = np.ndarray[Any, np.dtype[Any]]
@@ -65,6 +66,8 @@ def sentences_of(message: BaseMessage) -> list[str]:
     sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？])", text)
     # "Wow, thanks!" means next to nothing, and so is a little near everything.
     telling = [s for s in sentences if len(s.split()) + len(characters(s)) > 3]
+    if (size := -(-len(telling) // _MOST_SENTENCES)) > 1:
+        telling = [" ".join(telling[n : n + size]) for n in range(0, len(telling), size)]
     return [sentence[:_SENTENCE_CHARACTERS] for sentence in telling or [text or "…"]]
 
 

@@ -1,11 +1,13 @@
 """One user's items in a store, which has no transactions. docs/recall.md gives the layout."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
+from langgraph.store.memory import InMemoryStore
 
 from memory_kit.errors import CourseError
 from memory_kit.recall.records import FORMAT, LARGE_FORMAT, Record, digest
@@ -38,16 +40,18 @@ class Shelf:
         """Those of the turns that exist. With `use`, the read may renew their time to live."""
         return self._whole(self._get("turns", keys, use), use)
 
-    def put(self, records: Mapping[str, Record]) -> None:
+    def put(self, records: Mapping[str, Record], new: bool) -> None:
         turns, bodies = {}, {}
         for key, record in records.items():
             turns[key] = record | {"format": FORMAT}
             if len(record["message"]) + len(record["vectors"]) > _LARGE:
                 turns[key]["format"] = LARGE_FORMAT
                 bodies[key] = {field: turns[key].pop(field) for field in _BULK}
-        # A body cannot be listed, so it must never exist without the turn that leads to it.
-        self._put("turns", turns)
+        # A body cannot be listed, so some turn must lead to it from the start. But a turn that
+        # holds its own text must go on doing so until the body is there.
+        self._put("turns", {key: turns[key] for key in bodies if new})
         self._put("bodies", bodies)
+        self._put("turns", turns)
 
     def delete(self, keys: Sequence[str]) -> None:
         for part in ("bodies", "turns"):
@@ -58,15 +62,20 @@ class Shelf:
         entries = sorted((i.key, i.value) for i in self._list("meta") if i.key[:1].isdigit())
         return {key: value["adds"] for key, value in entries}
 
-    def announce(self, adds: list[str] | None = None) -> None:
+    def announce(self, adds: list[str] | None = None) -> str:
         """Put a change in the journal. Announce new turns before writing them, in case we die."""
         numbers = {key: int(key.partition("-")[0]) for key in self.journal()}
         number = max(numbers.values(), default=0) + 1
         # Two writers may take one number, so the key has a random part too.
-        entry = {f"{number:012}-{uuid4().hex}": {"adds": adds}}
+        name = f"{number:012}-{uuid4().hex}"
+        entry = {name: {"adds": adds}}
         self._put(
             "meta", entry | {key: None for key, n in numbers.items() if n <= number - _JOURNAL}
         )
+        return name
+
+    def has_entry(self, name: str) -> bool:
+        return bool(self._get("meta", [name]))
 
     def mark_forgotten(self, ids: Iterable[str]) -> None:
         self._put("forgotten", {digest(id_): {"forgotten": True} for id_ in ids}, lasting=True)
@@ -78,12 +87,12 @@ class Shelf:
         return {by_key[key] for key in keys if key in by_key}
 
     @contextmanager
-    def lease(self) -> Iterator[Any]:
+    def lease(self) -> Iterator[Callable[[], bool]]:
         """Gives a function that says whether the user has been cleared since the block began."""
         key = f"lease-{uuid4().hex}"
         self._put("meta", {key: {"lease": True}}, lasting=True)
         try:
-            yield lambda: not self._get("meta", [key])
+            yield lambda: not self.has_entry(key)
         finally:
             self._put("meta", {key: None})
 
@@ -111,7 +120,11 @@ class Shelf:
 
     def _list(self, part: str) -> Sequence[Item]:
         # One query, not pages: stores page by time, and a batch's items all have the same one.
-        return self._store.search(self._space(part), limit=2**31 - 1, refresh_ttl=False)
+        search = partial(self._store.search, self._space(part), limit=2**31 - 1, refresh_ttl=False)
+        for _ in range(20 if isinstance(self._store, InMemoryStore) else 0):
+            with suppress(RuntimeError):  # It has no lock, and another thread changed its dict.
+                return search()
+        return search()
 
     def _keys(self, part: str) -> list[str]:
         return [item.key for item in self._list(part)]

@@ -20,6 +20,7 @@ WEIGHTS = {
     "subject": 0.3,  # the turn as a whole is near the question
     "words": 0.55,  # it shares words with the question (BM25)
     "answered": 0.2,  # with an assistant: the reply to it matches
+    "asked for": 0.3,  # it is the assistant's reply to a turn that matches better
     "nearby words": 0.4,  # between people: it and two turns on either side share words
     "reply": 0.15,  # it is a person's, after a turn that asked something like the question
     "foreign words": 3.0,  # it shares words in a script that the embedding model may not read
@@ -83,18 +84,19 @@ class Signals:
         statement = self._z(self._best(self.nearness * ~asks))
         asked = self._z(self._best(self.nearness * asks))
         words, nearby = map(self._z, self._bm25())
-        match = words + statement
+        match, own, spoke = words + statement, words + meaning, self._speaker()
         return {
             "meaning": meaning,
             "statement": statement,
             "subject": self._z(self._whole),
             "words": words * np.where(between_people, _BETWEEN_PEOPLE, 1),
             "answered": np.roll(match, -1) * answered,
+            "asked for": np.maximum(np.roll(own, 1) - own, 0) * np.roll(answered, 1) * spoke,
             "nearby words": nearby * between_people,
             "reply": np.roll(asked, 1) * line.follows * human,
             "foreign words": words * foreignness(self._topic),
             "conversation": _standard(np.maximum.reduceat(match, line.starts)[line.conversation]),
-            "speaker": self._speaker(),
+            "speaker": spoke,
             "date": self._near_date(),
             "event": turns["event"] & human,
             "personal": turns["personal"] * human,

@@ -12,6 +12,7 @@ from langgraph.store.memory import InMemoryStore
 
 from memory_kit import ConversationMemory, CourseError, FakeChatModel, RecallMiddleware
 from tests.kit.recall.test_memory import CHATTER, MARCH, Counting, said
+from tests.kit.versions import summarising
 
 
 @dataclass
@@ -20,14 +21,14 @@ class Context:
 
 
 class App(BaseCallbackHandler):
-    def __init__(self, method="invoke", script=None, tools=(), **options):
+    def __init__(self, method="invoke", script=None, tools=(), others=(), **options):
         self.memory, self.method = ConversationMemory(InMemoryStore(), Counting()), method
         recall = RecallMiddleware(self.memory, lambda runtime: runtime.context.user_id, **options)
         self.agent = create_agent(
             FakeChatModel(script),
             tools,
             system_prompt="Be brief.",
-            middleware=[recall],
+            middleware=[*others, recall],
             checkpointer=InMemorySaver(),
         )
 
@@ -86,3 +87,15 @@ def test_excerpts_fit_the_budget_and_cannot_leave_their_quotes(budget):
 def test_a_fixed_user_id_is_refused():
     with pytest.raises(CourseError, match="user_id is a function"):
         RecallMiddleware(App().memory, "maya")
+
+
+def test_the_question_is_saved_though_a_summary_takes_it_in_mid_turn():
+    def look() -> str:
+        """Look."""
+        return "Nothing."
+
+    calls = [AIMessage("", tool_calls=[{"name": "look", "args": {}, "id": n}]) for n in "123456"]
+    summary = summarising(FakeChatModel(["They moved."] * 9), trigger=5, keep=2)
+    app = App(script=[*calls, "Done."], tools=[look], others=[summary])
+    assert "Bristol" not in str(app.say("I moved to Bristol."))
+    assert [t.message.text for t in app.memory.turns("maya")] == ["I moved to Bristol.", "Done."]

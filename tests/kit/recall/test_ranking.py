@@ -163,3 +163,15 @@ def test_a_long_reply_is_found_when_asked_for_and_otherwise_leaves_room():
     assert {
         t.message.type for t in memory.recall("u", "Can you tell me about my tea?", budget)
     } == {"human"}
+
+
+def test_a_reply_is_found_by_the_question_that_it_answered():
+    memory = remembering({})
+    for topic, reply in [
+        ("jam", "Try Hartley's."),
+        ("tea", "Try Twinings."),
+        ("buns", "Try Gail's."),
+    ]:
+        memory.add("u", [HumanMessage(f"Which {topic} is best?"), AIMessage(reply)], MARCH)
+    replies = [t.message for t in memory.search("u", "What did you recommend for tea?")]
+    assert next(m.text for m in replies if m.type == "ai") == "Try Twinings."

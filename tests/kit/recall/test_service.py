@@ -45,6 +45,10 @@ def texts(turns):
     return [turn.message.text for turn in turns]
 
 
+def killed():
+    raise SystemExit
+
+
 def at_write(store, number, action):
     """Has `action` happen just before the store's nth write from now."""
     writes = iter(range(1, 10_000))
@@ -81,11 +85,8 @@ def test_an_index_that_grew_in_any_order_ranks_as_a_fresh_one():
     assert one.recall("u", "kayak walk 7", 80) == other.recall("u", "kayak walk 7", 80)
 
 
-@pytest.mark.parametrize("write", [1, 2, 3])
+@pytest.mark.parametrize("write", [1, 2, 3, 4])
 def test_after_a_kill_inside_add_every_worker_sees_the_same(write):
-    def killed():
-        raise SystemExit
-
     one, warm = workers()
     one.add("u", said("Hello."), MARCH)
     best(warm, "hello")
@@ -243,3 +244,62 @@ def test_a_new_vector_size_under_the_same_name_is_named_and_reembed_mends_it():
         other.add("u", said("Hello."), JUNE)
     other.reembed("u")
     assert texts(other.search("u", "kayak", 1)) == ["I bought a kayak."]
+
+
+@pytest.mark.parametrize("write", range(1, 6))
+def test_a_kill_in_reembed_loses_no_large_turn_of_format_1(write):
+    memory, _ = workers()
+    [long] = said("A very long story. " * 2000)
+    key, record = new_record(long, MARCH, 1, 0)
+    stored = record | {"model": "old", "vectors": "ADw=", "asks": [False]}
+    memory.store.put(("recall", digest("u"), "turns"), key, stored)
+    at_write(memory.store, write, killed)
+    with suppress(SystemExit):
+        memory.reembed("u")
+    assert texts(memory.turns("u")) == [long.text]
+
+
+@pytest.mark.parametrize("write", range(1, 5))
+def test_a_large_turn_that_raced_with_forget_can_still_be_forgotten(write):
+    one, other = workers()
+    at_write(one.store, write, lambda: other.forget("u"))
+    one.add("u", said("A very long story. " * 2000), MARCH)
+    other.forget("u")
+    assert one.store.search(()) == []
+
+
+@pytest.mark.parametrize("write", [2, 3, 4])
+def test_a_turn_whose_forgetting_was_cut_short_stays_out_of_sight(write):
+    one, warm = workers()
+    one.add("u", secret := said("My pin is 1234."), MARCH)
+    assert best(warm, "pin")
+    at_write(one.store, write, killed)
+    with suppress(SystemExit):
+        one.forget("u", [secret[0].id])
+    assert warm.recall("u", "pin", 99) == one.turns("u") == []
+
+
+def test_a_writer_that_others_overtook_is_not_missed():
+    slow, warm = workers()
+
+    def overtake():
+        for turn in range(20):
+            warm.add("u", said(f"Turn {turn}."), MARCH)
+            best(warm, "turn")
+
+    at_write(slow.store, 2, overtake)
+    slow.add("u", said("I bought a kayak."), JUNE)
+    assert len(warm.recall("u", "kayak", 10_000)) == 21
+
+
+def test_many_new_users_at_once_share_a_store_in_memory():
+    memory, _ = workers(InMemoryStore())
+
+    async def turn(user):
+        await memory.aadd(user, said("Hello."), MARCH)
+        return texts(await memory.arecall(user, "hello", 99))
+
+    async def run():
+        return await asyncio.gather(*(turn(str(number)) for number in range(400)))
+
+    assert asyncio.run(run()) == [["Hello."]] * 400
