@@ -25,7 +25,7 @@ TENFOLD = f"at {10 * TURNS:,} turns / at {TURNS}"
 
 def run() -> None:
     (history,) = load(data_path("a_year_of_chats.json"))
-    texts = [turn.message.text for turn in history.turns]
+    texts = [str(turn.message.text) for turn in history.turns]
     questions = [question.text for question in history.questions]
     model = get_embeddings("local")
     # Every vector comes from the cache, so only the searching and the storing are timed.
