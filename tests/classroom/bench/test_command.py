@@ -48,8 +48,10 @@ def test_the_text_report_says_what_it_did_not_score(bench, simple, saved):
 
 
 def test_signals_are_left_out_in_turn_and_each_text_is_embedded_once(bench, monkeypatch):
-    seen, embed = [], LexicalEmbeddings._embed
-    monkeypatch.setattr(LexicalEmbeddings, "_embed", lambda s, t: seen.append(t) or embed(s, t))
+    seen, embed = [], LexicalEmbeddings.embed_documents
+    monkeypatch.setattr(
+        LexicalEmbeddings, "embed_documents", lambda s, t: seen.extend(t) or embed(s, t)
+    )
     figures = rows(bench("--signals", "--budget", 100, "--budget", 200, "--json")[1])
     assert len(seen) == len(set(seen)) > 168
     assert len({figures[f"  without {name}", 100]["evidence_recall"] for name in WEIGHTS}) > 1
