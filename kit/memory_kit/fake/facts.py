@@ -47,7 +47,6 @@ class Knowledge(NamedTuple):
     """What a prompt says."""
 
     facts: list[Fact]  # those that still hold at its end
-    stated: list[Fact]  # also those that were later replaced
     notes: list[Note]
 
 
@@ -117,7 +116,8 @@ def _phrase(slot: str, negated: bool, value: str, chinese: bool, user: str) -> s
 def as_memory(fact: Fact) -> str:
     """The fact as it is stored or summarised: "The user likes tea", or if in doubt their words."""
     if fact.doubt and fact.source.role == "user":
-        return reported("user", fact.source.text)
+        continued = fact.doubt.text.startswith(fact.source.text)
+        return reported("user", (fact.doubt if continued else fact.source).text)
     chinese = is_chinese(fact.source.text)
     return sentence(phrases([fact], chinese, "the user")[0], chinese)
 

@@ -48,16 +48,13 @@ OPENER = (
     r"|你好|您好|嗨|对了|其实|另外|还有|不对|谢谢|好的|请问|请|现在)[ ,，:：!-]*)+"
 )
 GREETING = r"(?:hi|hello|hey|good (?:morning|afternoon|evening))\b|你好|您好|嗨"
-THANKS = r"\bthanks?\b|\bthx\b|谢谢|多谢"
-FAREWELL = r"\b(?:bye|goodbye|see you|good night)\b|再见"
-HOW_ARE_YOU = r"how are you|how is it going|what is up|你好吗|最近怎么样|^吗$"
 SMALL_TALK = (
     r"(?:(?:(?:nice|lovely|great) (?:weather|day)(?: today)?|no"
     r"|that is|that's|that|it is|sounds?|very|so|really|a lot|much|you|cool|great|nice|good"
     r"|fine|perfect|awesome|lovely|interesting|lol|haha|hmm|sure|right|got it|i see|never ?mind"
     r"|to meet you|too|bye|goodbye|see you|later|night|cheers|thx|for (?:the|your) help"
     r"|nothing to remember yet|好|嗯|哈|啊|呀|了|你|的|太|很|不错|再见|算了|明白|知道|暂无要点)"
-    rf"[ ,]*+)*+$|{HOW_ARE_YOU}"
+    r"[ ,]*+)*+$|how are you|how is it going|what is up|你好吗|^吗$"
 )
 QUESTION = (
     rf"(?:{WH}|{ASKING}|(?:am|do|did|can|could|should|would|will|have) (?:i|you|we)"
@@ -139,7 +136,6 @@ ADVERBS = (
     r"(?=,|$))|, not [\w ]+$|[了啦呀啊哦]$|^(?:现在|目前|也|还|很|非常|特别|已经|刚刚?|最近|其实)+"
 )
 NEGATION = r"(?:^|(?<=^am )|(?<=^is )|(?<=^are ))(?:do not|does not|no longer|not) |^不再?"
-NO_LONGER = r"\bno longer\b|\bany ?(?:more|longer)\b|不再"
 _CAPITAL = r"(?-i:[A-ZÀ-ÞĀ-ŽА-Я])(?:[^\W一-鿿]|-|'(?!s\b)|(?<=St)\.)*"
 PROPER = rf"{_CAPITAL}(?: (?:(?:de|la|da|del|van|der|von|bin|al|upon) )*(?!I\b){_CAPITAL}){{0,3}}"
 # An adverb or a chat abbreviation, by its shape: "sadly", "tbh".
@@ -164,6 +160,7 @@ _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _SINCE = rf"(?:,? (?:with|since|last|in a|yesterday|on {_DAY}|\w+ \w+ ago)\b.*)?"
 TRIP_DETAILS = r" (?:in|on|for|with|next|this|tomorrow|soon)\b[^,]*"
 _BE = "(?:(?:am|is|are|ha(?:ve|s) been) )?"
+_TRAVELLING = "(?:planning a trip|flying|travell?ing|going)"
 DIETS = "vegetarian|vegan|pescatarian|gluten-free|lactose intolerant"
 _JOBS = (
     "engineer|developer|programmer|designer|teacher|professor|nurse|doctor|dentist|vet|lawyer|chef"
@@ -174,8 +171,7 @@ _JOBS_ZH = ".{0,4}(?:工程师|设计师|经理)|医生|护士|老师|教师|律
 _SURNAMES = (
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕"
 )
-_NAME_ZH = rf"([{_SURNAMES}小](?![姐哥孩朋]){_ZH}{{1,2}}|{PROPER})"
-_NOUN = "(?<!ous)(?<!ble)(?<![^e]ed)"
+_NAME_ZH = rf"([{_SURNAMES}]{_ZH}{{1,2}}|小(?![姐哥孩声心]){_ZH}|{PROPER})"
 # People also move to Marketing, Operations or HR.
 _NO_FIELD = r"(?!\w{5,}(?:ing|ment|tions?|ics)\b|\w+ \w+able\b|(?-i:[A-Z]{2}))"
 MOVED = r"\bmoved\b|搬"
@@ -183,30 +179,16 @@ MOVED = r"\bmoved\b|搬"
 PREDICATES = (
     ("name", rf"(?:(?:am|is) (?:called|named)|go(?:es)? by) ({PROPER})|叫 ?{_NAME_ZH}"),
     ("home", rf"{_BE}(?:lives?|living|based) in ({PROPER}(?:, {PROPER})?){_SINCE}"),
-    ("home", r"lives? in (?!fear|hope|denial|sin|town|peace|pain|\w+(?:ty|ion|ed)$)([a-z]+)"),
     ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to {_NO_FIELD}({PROPER}){_SINCE}"),
     ("home", rf"(?:家?住在|搬[到去]了?){_PLACE_ZH}"),
     ("origin", rf"(?:am|is|are|comes?) from ({PROPER})|(?:来自|老家在){_PLACE_ZH}"),
-    (
-        "destination",
-        rf"{_BE}(?:planning a trip|flying|travell?ing|going) to ({PROPER}(?:{TRIP_DETAILS})?)"
-        rf"|(?:打算|计划|要)去{_PLACE_ZH}旅[行游]|要去([A-Z].+)",
-    ),
+    ("destination", rf"{_BE}{_TRAVELLING} to ({PROPER}(?:{TRIP_DETAILS})?)"),
+    ("destination", rf"(?:打算|计划|要)去{_PLACE_ZH}旅[行游]|要去([A-Z].+)"),
     ("allergy", rf"(?:{_BE}allergic|ha(?:ve|s) an allergy) to {_ALLERGENS}"),
-    ("allergy", rf"ha(?:ve|s) an? (?:severe )?(?!severe|bad|mild|food)({_WORD}){_NOUN} allergy"),
-    (
-        "allergy",
-        rf"[对吃]({_ALLERGEN_ZH}(?:[、和]{_ALLERGEN_ZH}){{0,9}})(?:会|都|也|有点|严重)?过敏",
-    ),
-    (
-        "job",
-        rf"works? as (an? {_THING})(?: (?:at|for|in) {PROPER})?|是(?:一?[名个位])?({_JOBS_ZH})",
-    ),
-    ("job", rf"(?:am|is|are) (an? (?:{_WORD} )?(?:{_JOBS}))(?: (?:at|in|from) {PROPER})?"),
-    (
-        "employer",
-        rf"(?:works?(?: as an? {_THING})?|am an? (?:\w+ )?(?:{_JOBS})(?<!student)) at ({PROPER})",
-    ),
+    ("allergy", rf"[对吃]({_ALLERGEN_ZH}(?:[、和]{_ALLERGEN_ZH}){{0,9}})(?:[会都也]|严重)?过敏"),
+    ("job", rf"works? as (an? {_THING})|(?:am|is|are) (an? (?:{_WORD} )?(?:{_JOBS}))"),
+    ("job", rf"是(?:一?[名个位])?({_JOBS_ZH})"),
+    ("employer", rf"works? at ({PROPER})"),
     ("dislike", rf"(?:hates?|dislikes?|can't stand) {_THINGS}|讨厌((?:{_ZH}|、){{1,12}})"),
     ("like", rf"(?:likes?|loves?|enjoys?) {_THINGS}|喜欢({_ZH}(?:{_ZH}|[、的过](?!$)){{0,12}})"),
     ("preference", rf"prefers? ((?:the |an? )?{_THING}(?: to {_THING})?)|(?:偏好|更喜欢)(\w+)"),
@@ -214,13 +196,12 @@ PREDICATES = (
     ("diet", rf"{_BE}(?:an? )?({DIETS})|是(素食者)"),
 )
 QUIT = rf"(?:have )?(?:(?:quit|left|lost) my job at|resigned from) ({PROPER}){_SINCE}"
+CHANGE = r"(?:change|update|set) (my .+?) to (.+)"
 LONE_NAME = rf"i(?:'?m| am) {PROPER}$"
-BARE_NAME = rf"(?:am|is) ({PROPER})(?:,? from ({PROPER})|, (?:an?|of|\d\d)\b.*)?"
-INTRODUCTION = (
-    rf"(?:(?:you can |just )?call me|you are (?:talking|speaking) to|name is) ({PROPER})"
-    rf"|叫我{_NAME_ZH}(?:就[行好]|吧)"
-)
-NAME = rf"{PROPER}|(?-i:[a-z]+)(?<!ed)(?<!ing)(?<!al)|{_ZH}{{2,4}}"
+BARE_NAME = rf"(?:am|is) ({PROPER})(?:, (?:an?|of|\d\d)\b.*)?"
+INTRODUCTION = rf"(?:(?:you can |just )?call me|you are (?:talking|speaking) to|name is) ({PROPER})"
+BLANK = r"none|nothing|unknown|n/a|no|none known|无|"
+SLOT_VALUE = rf"{PROPER}|\d+|{DIETS}|[^\0-\x7f很不没在的]{{2,4}}"
 # Capitalised words that follow "I'm" or "call me" and may be no name, by their ending or by list.
 NOT_A_NAME_ENDING = r"\w{4}(?:[ie]an|can|ese|ish|ic|i[sz]t|ing|ous|ful|ant|ed)\b|(?-i:[A-Z]{3})|\d"
 NOT_NAMES = _set(
@@ -239,7 +220,6 @@ NOT_NAMES = _set(
     monday tuesday wednesday thursday friday saturday sunday tomorrow not no the a so very
     long short hard easy odd weird rare common secret private wrong unknown unique boring"""
 )
-CHANGE = r"(?:change|update|set) (my .+?) to (.+)"
 ATTRIBUTE = (
     rf"({_THING}) (?:is|are) (?:now )?(?!not |no )(.+)|((?:最喜欢的)?{_ZH}{{1,6}})[是叫](.+)"
 )
@@ -247,7 +227,6 @@ ATTRIBUTE = (
 LOOKS_LIKE_A_VALUE = (
     r"(?!.*(?:, |\b(?:i|me|my|you|it)\b)|\w+(?:ing|ed) ).*(?:(?-i:[A-Z])|[\d@一-鿿])"
 )
-CORRECTION = rf"(?:i meant|(?:actually|sorry|no),? it(?:'s| is)) ({PROPER}|\d+)"
 LIST_BREAK = r" ?, ?(?:and )?| and |、|(?<=.)和"
 MANY = _set("like dislike allergy preference")
 OPPOSITES = {"like": "dislike", "dislike": "like"}
@@ -281,10 +260,6 @@ BOOKKEEPING = _set("id key namespace score kind type url") | {"created at", "upd
 
 # Questions
 
-ABOUT_THE_MODEL = (
-    r"who are you|what are you$|what can you do|your name|are you (?:an?|real)|你是谁|你叫什么"
-    r"|^help(?: me)?$"
-)
 EVERYTHING = (
     r"(?:know|remember|tell me|everything|told you) (?:\w+ ){0,3}about me|my (?:profile|info)"
     r"|remember me|what do you (?:know|remember)$|(?:知道|记得|了解)我?的?(?:什么|哪些|多少)"
@@ -319,13 +294,13 @@ CUES_FOR = {
     "destination": r"\b(?:go|going|fly\w*|sail\w*|head\w+|off|travel\w*) to\b|trip|visit|去|行程",
     "origin": r"(?:m|come|ally)\b[^.]{0,30} from\b|\bborn|grew up|hometown|来自|老家|是.{2,4}人",
     "home": r"\b(?:liv(?:e[sd]?|ing)|based|mov(?:e|ed|ing)|(?:relocat|settl|resid|emigrat)\w+)\b"
-    r"|^home|in \w+ now|my (?:new )?(?:home|flat|house|apartment|address)|[住搬]|定居|我家|生活",
+    r"|^home|in \w+ now|my (?:new )?(?:home|flat|house|address|city|town)|[住搬]|定居|我家|生活",
     "employer": r"\b(?:work(?:s|ed|ing)?|job|employ\w+|company|joined|fired|laid off|re[st]\w+ed)\b"
     r"|\ban? [\w ]{2,30} at (?-i:[A-Z])|工作|上班|[辞入离]职|公司|在.+当",
     "job": rf"\b(?:work\w* as|job|career|retired|promoted|{_JOBS})\b|[辞转]职|退休|当|{_JOBS_ZH}",
     "age": r"years old|birthday, |\bturn(?:ed|ing)? \d|(?:am|i'?m|,) \d\d(?:$|,| and)|岁",
     "diet": rf"\b(?:diet|meat|veggie|halal|kosher|keto|co?eliac|{DIETS})\b|[素肉]|清真",
-    "dislike": r"hate|dislike|n't (?:like|stand)|讨厌|不喜欢",
+    "dislike": r"hate|dislike|n[o']?t (?:like|stand)|讨厌|不喜欢",
     "like": r"(?<!d )\b(?:like|love|enjoy|adore)[sd]?\b|\b(?:fan|into|hobby|keen)\b|喜欢|爱",
     "preference": r"prefer|rather|偏好|更喜欢",
 }
@@ -350,7 +325,7 @@ BARE_TOPIC = r"(?:(?:any|my) )?([a-z]+|[^\0-\x7f我你]{2,3})$"
 OWNED = r"(?:what|when|where|who|which) (?:is|are|was) my ([\w' -]+)$|我的(.{1,10}?)是"
 CREATIVE = (
     r"\b(?:write|compose|poem|story|joke|recommend|suggest|advi[cs]e|explain|translate|plan|help"
-    r"|should|why|ideas?|tips?|how (?:do|can|to))\b|写|诗|笑话|故事|推荐|建议|翻译|解释|为什么"
+    r"|should|why|(?:are|can) you|how (?:do|can|to))\b|写|诗|笑话|故事|推荐|建议|翻译|解释|为什么"
 )
 STOP_WORDS = _set(
     """a an the i me my mine we our us you your he she it its they them his her their this that
@@ -371,22 +346,15 @@ SYNONYMS = {
     "book": "reserve reservation 预订 预定 订",
     "flight": "fly flying flies plane 航班 机票 飞",
     "hotel": "酒店 旅馆 宾馆",
-    "convert": "exchange conversion 换算 兑换 换成 转换 汇率",
-    "currency": "usd eur jpy gbp cny euros dollars yen 货币 美元 欧元 日元 人民币",
-    "add": "plus sum + 相加 加",
-    "multiply": "times product * × 乘",
-    "divide": "divided 除以",
+    "convert": "exchange 换算 兑换",
+    "add": "plus sum + 加",
+    "multiply": "times * × 乘",
     "cancel": "取消",
-    "translate": "translation 翻译",
-    "file": "文件",
-    "send": "发送",
-    "email": "mail 邮件",
     "delete": "remove forget erase drop clear wipe purge 删除 删掉 忘记 忘掉 清空 清除",
-    "time": "clock 几点 时间",
-    "price": "cost fare 价格 多少钱",
     "child": "children kid kids 孩子 小孩",
-    "mother": "mum mom 母亲",
-    "father": "dad 父亲",
+    "guest": "people persons adults",
+    "mother": "mum mom",
+    "father": "dad",
     "favourite": "favorite",
     "colour": "color",
 }
@@ -396,15 +364,14 @@ SYNONYMS = {
 SUMMARY_REQUEST = (
     r"(?:^|[.!?:>\n,] ?|\b(?:please|you|to|and|now|then|briefly) )(?:summari[sz]e|sum up|recap"
     r"|condense|compress|distill?|(?:create|write|make|give|extend|update|produce|provide|generate"
-    r"|revise|rewrite|merge|fold)\b[^.\n:]{0,60}\bsummary)\b|(?:^|\n)summary: ?$|\bsummari[sz]er\b"
-    r"|(?:^|[请我。，\n])(?:简要|简单)?(?:总结|概括)(?![:：])"
-    r"|(?:生成|更新|扩展|扩充|写|创建).{0,15}摘要"
-    r"|(?:对话|内容|以上).{0,6}(?:总结|概括)[一成为。]"
+    r"|revise|rewrite|merge|fold)\b[^.\n:]{0,60}\bsummary)\b|(?:^|\n)summary: ?$"
+    r"|(?:^|[请我。，\n])(?:简要)?(?:总结|概括)(?![:：])|(?:生成|更新|扩[展充]|写|创建).{0,15}摘要"
 )
-CONVERSATION = r"conversation|chat|messages|history|dialog|above|summary|对话|聊天|摘要"
+CONVERSATION = r"(?:conversation|chat|messages|history|dialog|above|summary|对话|聊天|摘要)"
 SUMMARY_LABEL = r"(?:summar|摘要|总结)[^.:：。\n]{0,50}[:：]\s{0,4}((?:[^\n]+\n?)*)"
 SPEAKER = r"(?m)(?:^|(?<=: ))(human|user|ai|assistant|system|tool|用户|助手)[:：] ?"
 RECALLED_REPLY = r"(?m)^(?:[-*] )?(?:[\[\d][^\n]{1,40}? )?(?:ai|assistant|助手)[:：] ?(.*)"
+TO_THE_USER = r"(?:\w+, )?(?:you|the user)|.{0,3}[你用]"
 ROLES = {"human": "user", "用户": "user", "ai": "assistant", "助手": "assistant"}
 
 # Tools
@@ -413,6 +380,7 @@ ABOUT_MEMORY = (
     r"user|profile|memor|remember|recall|fact|prefer|customer|note|(?:\b|_)(?:my|me|name$)"
     r"|用户|记忆|记住|偏好"
 )
+ABOUT_THE_USER = r"user's|about the user|memor|用户的?(?:信息|资料|偏好)|记忆"
 SAVING = r"(?:save|remember|store|update|set|add|record|note|manage|upsert|put|write|memori[sz]e)\b"
 SEARCH_OPENER = (
     rf"^(?:{POLITE})?(?:(?:search|look up|look|google|find out|find)"
@@ -433,88 +401,50 @@ ARGUMENT_KINDS = (
     ("path", r"path|\bfile(?: ?name)?s?$"),
     ("place", r"\b(?:city|cities|location|place|country|town|region|where)\b|城市|地点"),
 )
-_LOWER = rf"(?!(?:im|we|from|please|right|stay)\b)(?=[a-zà-ÿ]){_WORD}"
 ON_A_FILE = rf"{POLITE}?(?:read|open|delete|remove|删除) ?[\w./~-]*\w\.[a-z]{{2}}"
 WHOLE = (
     r"\b(?:everything|all|data|memor\w+|info\w*|details|account|stored|remember|told|facts?)\b"
     r"|数据|一切|所有|记忆|信息|关于"
 )
+NUMBERS = "one|two|three|four|five|six|seven|eight|nine|ten"
 # Values that a request can hold. Earlier kinds claim their text first.
 VALUES = (
     ("quoted", r"[\"“「]([^\"”」]{1,300})[\"”」]|(?<!\w)'([^']{1,300})'(?!\w)"),
     ("email", r"(?a)([\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"),
     ("path", r"(?a)(?<![\w./~-])([\w./~-]*\w\.(?-i:[a-z][a-z\d]{1,4}))\b"),
-    (
-        "date",
-        rf"(\d{{4}}-\d\d-\d\d|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}\b(?: \d{{4}})?"
-        rf"|\b{_MONTH} \d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}})?|(?:\d{{4}}年)?\d\d?月\d\d?[日号]"
-        rf"|\b(?:today|tomorrow|tonight|(?:next )?{_DAY})\b"
-        r"|今天|明天|后天)",
-    ),
+    ("date", rf"(\d{{4}}-\d\d-\d\d|\b(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? \d{{4}})?)"),
+    ("date", rf"(\b(?:today|tomorrow|tonight|(?:next )?{_DAY})\b|\d\d?月\d\d?[日号]|[今明后]天)"),
     ("time", r"(\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m\b)"),
     ("code", r"(?a)\b((?-i:[A-Z]{1,6})[-_]?\d[\w-]*|[a-z]+[-_]\d+)\b"),
+    ("number", rf"((?<![\d)])-?\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{NUMBERS})\b)"),
+    ("name", rf"(?:(?<!^)|(?=\w+ \w+$))(?<![.?!] )(?<![A-Za-z'])(?!I\b)({PROPER})"),
+    ("name", rf"\b(?:in|to|from) (?-i:(?=[a-z]))({_THING})(?=$| \0| (?:to|for|on) )"),
     (
-        "number",
-        r"((?<![\d)])-?\d+(?:,\d{3})*(?:\.\d+)?|\b(?:one|two|three|four|five|six|seven|eight|nine"
-        r"|ten)\b|[一两二三四五六七八九十](?=[晚天人位张间]|个人))",
+        "name",
+        rf"(?:^(?:查询?一?下?)?|[在去到从订和、])((?:{_ZH}|都){{2,4}}?)(?=[和、的到\0]|天气|酒店)",
     ),
-    ("name", rf"^({PROPER})(?=, \0)"),
-    ("name", rf"(?<!^)(?<![.?!] )(?<![A-Za-z'])(?!I\b)({PROPER})"),
-    ("name", rf"\b(?:in|to|from|for|at|of|about|into|and) (?:the )?({_LOWER}(?: {_LOWER})?)"),
-    ("name", r"^((?-i:[A-Z])[a-zà-ÿ]+)(?= \w+\W*$)"),
-    ("name", rf"^(?:add|put) ({_LOWER})(?= and | to |, )"),
-    ("name", rf"(?<=\0) ({_LOWER})(?= (?:to|in|into) )"),
 )
 # The kinds of value that can fill each kind of argument by position alone.
-FILLED_BY = {"number": "number", "code": "number quoted", "path": "quoted"}
+FILLED_BY = {"number": "number", "code": "number quoted", "path": "quoted", "text": "quoted"}
 FILLED_BY |= dict.fromkeys(("source", "target", "place"), "name email path")
 FILLED_BY["other"] = "quoted name code path"
-NUMBER_WORDS = {
-    word: str(number)
-    for words in (
-        "one two three four five six seven eight nine ten",
-        "一 二 三 四 五 六 七 八 九 十",
-    )
-    for number, word in enumerate(words.split(), 1)
-} | {"两": "2"}
-UNITS = {
-    "height": "身高|米|cm",
-    "weight": "体重|公斤|kg",
-    "night": "晚",
-    "day": "天",
-    "room": "间",
-    "guest": "people|persons|adults|人|位|个人",
-}
-TRAVEL = r"\bfrom [\w ]+ to\b|\bgo|fly|travel|trip|leav|flight|train|deliver|order|[从去到飞]"
-# What the verb acts on, as in "Add milk to my list".
-ACTED_ON = (
-    r"\w+ (?!an? )(.+?) (?:to|into|in|on) "
-    r"|.*?[把将](.+?)(?:翻译|添?加|保?存|发送?|放|写|记录?)[成为到给进入]"
-)
+NUMBER_WORDS = {word: n for n, word in enumerate(NUMBERS.split("|"), 1)}
+COUNTING = r" ?(?:night|day|room|guest|people|person|adult)"
 CUES = {
     "source": r"(?:\bfrom (?:the )?|从)$",
     "target": r"(?:\b(?:to|into) (?:the )?|[到去往至成给])$",
     "place": r"\b(?:in|at|for|to|of) (?:the )?$",
 }
-LINKS_ZH = r"(?<=[换算译转变改])[成为]|查询|查查|查看|查|看看|[从到去往至给晚]|等于|会|那么?"
-LEAD_IN = r"^(?:use|make it|it'?s|it is|the \w+ is|call it|let's say) |,? please$|^[是用]|吧$"
-THIRD_PERSON = (
-    rf"(?:^|(?<=[:.] ))(?!(?:{WH}|it|s?he|th\w+) )({PROPER}) (?=is |lives |works |likes )"
-)
 THERE = r"(?<!is )(?<!are )\bthere\b|my trip|那里|那边|那儿"
 # "Book a table" is about a table, so a shared verb does not make it a hotel's business.
-VERBS = (
-    "book cancel search find look check send set"
-    " update delete create make 预订 设置 查询 取消 发送 删除"
-)
+VERBS = "book cancel search find look check send set update delete create make 预订 查询 取消"
 OBJECT = (
     r"\b(?:an?|the|my|some) (?!.*\b(?:room|stay|nights?|one|tickets?|seats?|message|booking)\b)"
     r"(?-i:[a-z])|^(?:send|book|order|buy) (?-i:[a-z]+) (?:to|for) |[订消].*[一-鿿][^房间票它]$"
 )
-ITEM_BREAK = r"[.;。；，、\n] ?|,? (?:and )?then |,? and |, "
 GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
 NOT_ASKING = rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
 ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"
-UNSEARCHABLE = rf"write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"
+UNSEARCHABLE = rf"^help$|write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"
 REJECTED = r"User rejected the tool call for `.+?` with (?:reason: (.+)|id )"
 FAILURE = r"error\b|exception\b|错误|\{.error.:"

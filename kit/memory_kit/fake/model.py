@@ -155,7 +155,7 @@ class FakeChatModel(BaseChatModel):
         max_chars = None if limit is None else limit * CHARS_PER_TOKEN
         functions, forced = _offered(options.get("tools") or [], options.get("tool_choice"))
         form = (options.get("response_format") or {}).get("json_schema")
-        if remembering := respond_to_langmem(messages, functions, form):
+        if remembering := respond_to_langmem(messages, functions):
             reply = remembering
         elif form and not forced:
             reply = respond_in_json(messages, functions, form["schema"])

@@ -2,14 +2,15 @@
 
 import ast
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
 from memory_kit.fake import language, wording
 from memory_kit.fake.facts import Fact, Knowledge, Note, Turn, settle
-from memory_kit.fake.statements import facts_in, is_name, make_facts, slot_named
+from memory_kit.fake.statements import facts_in, make_facts, slot_named
 from memory_kit.fake.text import LONGEST_CLAUSE, clauses, keywords, rx, sentences
 
 
@@ -29,28 +30,20 @@ def calls_in(messages: Sequence[BaseMessage]) -> list[ToolCall]:
 
 
 def _text_of(message: BaseMessage) -> str:
-    if isinstance(message.content, str):
-        return message.content
-    return "\n".join(b if isinstance(b, str) else b.get("text", "") for b in message.content)
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    return "\n".join(b if isinstance(b, str) else b.get("text", "") for b in blocks)
 
 
 def turns_of(messages: Sequence[BaseMessage]) -> list[Turn]:
     turns = []
     calls: dict[str | None, ToolCall] = {}
     for message in messages:
-        # Pydantic makes isinstance slow, so the type's name is tested first.
-        role, text, tool = role_named(message.type), _text_of(message), ""
-        if role == "chat" and isinstance(message, ChatMessage):
-            role = role_named(message.role)
-        elif role == "assistant" and isinstance(message, AIMessage):
-            calls |= {call["id"]: call for call in message.tool_calls}
-        elif role == "tool" and isinstance(message, ToolMessage):
-            call = calls.get(message.tool_call_id)
-            tool = call["name"] if call else ""
-            if message.status == "error":
-                text = ""
-            elif call and is_lookup(tool, call["args"]):
-                role = "memory"
+        role, text, tool = role_named(getattr(message, "role", message.type)), _text_of(message), ""
+        if role == "assistant":
+            calls |= {call["id"]: call for call in calls_in([message])}
+        elif role == "tool" and (call := calls.get(getattr(message, "tool_call_id", ""))):
+            tool, text = call["name"], "" if getattr(message, "status", "") == "error" else text
+            role = "memory" if is_lookup(tool, call["args"]) else role
         turns.append(Turn(role, text, tool))
     return turns
 
@@ -83,22 +76,6 @@ def leaves(data: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
             yield path, value
 
 
-def _pieces(text: str) -> Iterator[Any]:
-    """The text in order: prose as strings, and embedded records as dicts or lists."""
-    start = opened = depth = 0
-    for bracket in rx(r"[\[\]{}]").finditer(text):
-        if bracket[0] in "[{":
-            opened = opened if depth else bracket.start()
-            depth += 1
-        elif depth:
-            depth -= 1
-            if not depth and (data := parse_data(text[opened : bracket.end()])) is not None:
-                yield text[start:opened]
-                yield data
-                start = bracket.end()
-    yield text[start:]
-
-
 def read(turns: Sequence[Turn]) -> Knowledge:
     """What the turns say."""
     reader, asked = _Reader(), 0
@@ -106,31 +83,25 @@ def read(turns: Sequence[Turn]) -> Knowledge:
         facts, before, text = reader.facts, len(reader.facts), turn.text
         if turn.role == "user":
             asked = before
-        if turn.role == "assistant" and reader.turn and _repeats(text, turns[reader.turn - 1]):
+        # What the assistant passes on from a tool is no fact about the user.
+        if turn.role == "assistant" and turns[reader.turn - 1].role == "tool":
             continue
         # In recalled turns, the "I" of an "assistant:" line is not the user.
         recalls = turn.role in ("system", "memory")
         for n, part in enumerate(rx(language.RECALLED_REPLY).split(text) if recalls else [text]):
             reader.message(part, "assistant" if n % 2 else turn.role)
         if turn.role == "user" and len(facts) == before + 1:
-            facts[-1] = _presumed(facts[-1], text)
+            # With no greeting and no other fact, "I'm Maya" looks like "I'm Wolof".
+            fact = facts[-1]
+            lone = fact.slot == "name" and rx(language.LONE_NAME).search(fact.source.text)
+            if lone and not rx(rf"\b(?:{language.GREETING})").search(text):
+                names = (f for f in reversed(facts) if f.slot == "name" and f.value != fact.value)
+                facts[-1] = next(names, fact)._replace(doubt=fact.source)
         if turn.role == "memory":
             # What a lookup finds was stored before the message that led to it.
             facts[asked:] = facts[before:] + facts[asked:before]
             asked += len(facts) - before
-    return Knowledge(reader.doubting(settle(reader.facts)), reader.facts, reader.notes)
-
-
-def _presumed(fact: Fact, message: str) -> Fact:
-    """With no greeting and no other fact, "I'm Maya" looks like "I'm Wolof", so it is in doubt."""
-    lone = fact.slot == "name" and rx(language.LONE_NAME).search(fact.source.text)
-    greeted = lone and rx(rf"\b(?:{language.GREETING})").search(message)
-    return fact._replace(doubt=fact.source) if lone and not greeted else fact
-
-
-def _repeats(text: str, before: Turn) -> bool:
-    """Whether the assistant only passes on a tool's result, which is no fact about the user."""
-    return before.role == "tool" and (before.text[:20] in text or before.text[:1] in "[{")
+    return Knowledge(reader.doubting(settle(reader.facts)), reader.notes)
 
 
 class _Reader:
@@ -140,7 +111,6 @@ class _Reader:
         self.facts: list[Fact] = []
         self.notes: list[Note] = []
         self.turn = 0
-        self.name = ""  # the last that the user gave
         self.last = Note("")  # the latest sentence that is not the assistant's or a tool's
         self.unsettling: list[tuple[str, Note]] = []  # unread words that deny or change something
 
@@ -150,12 +120,21 @@ class _Reader:
         # A summary's quotations come in threes: the text before, who spoke, and their words.
         parts = rx(wording.REPORTED).split(text) if '"' in text or "“" in text else [text]
         for index in range(0, len(parts), 3):
-            part = parts[index]
-            for piece in _pieces(part) if "{" in part or "[" in part else [part]:
-                (self.prose if isinstance(piece, str) else self.record)(piece, role)
+            self.block(parts[index], role)
             if index + 1 < len(parts):
                 user = role != "tool" and rx("user|用户").search(parts[index + 1])
                 self.prose(parts[index + 2], "user" if user else "tool")
+
+    def block(self, text: str, role: str) -> None:
+        """Read prose, and the records in it: one in JSON or Python, or one to a line."""
+        for brackets in ("{}", "[]"):
+            start, end = text.find(brackets[0]), text.rfind(brackets[1]) + 1
+            if (data := parse_data(text[start:end])) is not None:
+                self.prose(text[:start].rstrip("["), role)
+                self.record(data, role)
+                return self.prose(text[end:].lstrip("]"), role)
+        for line in text.splitlines():
+            (self.prose if line == text else self.block)(line, role)
 
     def record(self, data: Any, role: str) -> None:
         fields = []
@@ -166,46 +145,33 @@ class _Reader:
             about = " ".join(path[-2:])
             if rx(language.WRAPPER).search(slot):
                 self.message(text if role == "tool" else f"- {text}", role)
-            elif rx(language.RELATIVE).search(about):
-                fields.append(f"{about}: {text}")
-            elif role == "tool" and not rx("user|profile").search(" ".join(path)):
-                fields.append(f"{slot}: {text}")
+            elif role == "tool" or rx(language.RELATIVE).search(about):
+                fields.append(f"{slot if role == 'tool' else about}: {text}")
             else:
-                self.field(slot, text[:LONGEST_CLAUSE], role)
+                text = text[:LONGEST_CLAUSE]
+                found = facts_in(text, role, implied=True) or make_facts(slot, text)
+                self.keep(found, Note(f"{slot}: {text}", role, self.turn))
         if text := ", ".join(fields)[:LONGEST_CLAUSE]:
             self.notes.append(Note(text, role, self.turn, text))
-
-    def field(self, slot: str, value: str, role: str) -> None:
-        note = Note(f"{slot}: {value}", role, self.turn)
-        self.keep(facts_in(value, role, implied=True) or make_facts(slot, value), note)
 
     def keep(self, found: list[Fact], note: Note) -> None:
         self.notes.append(note)
         self.facts += [Fact(fact.slot, fact.value, fact.negated, note) for fact in found]
 
     def prose(self, text: str, role: str) -> None:
-        for said in sentences(text):
-            if role in ("assistant", "tool") and not rx(
-                r"(?:\w+, )?(?:you|the user)|.{0,3}[你用]"
-            ).match(said):
-                if said[-1] not in "?？:：":
-                    said = said.rstrip(".!。！")[:LONGEST_CLAUSE]
-                    self.notes.append(Note(said, role, self.turn, said))
-            elif said[-1] not in ":：":
-                self.sentence(
-                    self.labelled(said, role) if rx("[:：=]").search(said) else said, role
-                )
+        for said in (said for said in sentences(text) if said[-1] not in ":："):
+            if role not in ("assistant", "tool") or rx(language.TO_THE_USER).match(said):
+                self.sentence(self.labelled(said, role), role)
+            elif said[-1] not in "?？":
+                said = said.rstrip(".!。！")[:LONGEST_CLAUSE]
+                self.notes.append(Note(said, role, self.turn, said))
 
     def labelled(self, said: str, role: str) -> str:
         """Read `key: value` pairs, and return whatever is left to read as prose."""
-        before = len(self.facts)
         body = said.lstrip("-*• ").rstrip(".;。；")[:LONGEST_CLAUSE]
-        for key, value in rx(language.KEY_VALUE).findall(body):
-            slot = slot_named(key)
-            listed = role != "user" and (key.islower() or said[0] in "-*•") and slot.count(" ") < 2
-            if slot in language.ASKS or (listed and not rx(language.WRAPPER).search(slot)):
-                self.field(slot, value, role)
-        if len(self.facts) > before:
+        pairs = rx(language.KEY_VALUE).findall(body) if rx("[:：=]").search(body) else []
+        if any(slot_named(key) in language.ASKS for key, _ in pairs):
+            self.record(dict(pairs), role)
             return ""
         label, *rest = rx(r": |：").split(said, maxsplit=1)
         return rest[0] if rest and (role != "user" or rx(language.WRAPPER).search(label)) else said
@@ -215,21 +181,12 @@ class _Reader:
         near = self.last.role == role and self.turn - self.last.turn < 3
         lead = self.last.text if near and rx(language.LEANING).match(text) else ""
         # A list of memories often leaves its subject out: "- likes tea".
-        implied = (
-            role != "user" and not lead and rx(r"[-*•]|\w+s |allergic").match(said) is not None
-        )
+        implied = bool(role != "user" and not lead and rx(r"[-*•]|\w+s |allergic").match(said))
         found, unread = [], []
         parts = [clause for clause in clauses(said) if clause.kind != "small talk"]
-        for clause in parts:
-            if clause.kind == "question":
-                continue
-            facts = facts_in(clause.plain, role, implied)
-            if facts and rx(language.FRAMED).search(text):
-                facts = []
-            if role == "user" and self.renames(facts, clause.raw):
-                facts = []
-            if lead and not facts:
-                facts = self.correction(text)
+        framed = rx(language.FRAMED).search(text)
+        for clause in (clause for clause in parts if clause.kind != "question"):
+            facts = [] if framed else facts_in(clause.plain, role, implied)
             implied = bool(facts) and facts[0].slot in language.ASKS
             found += facts
             instructs = clause.kind == "request" or rx(r"your?\b|你").match(clause.text)
@@ -254,31 +211,10 @@ class _Reader:
         if role == "user" and changes and rx(language.UNSETTLING).search(said if lead else changes):
             self.unsettling.append((f"{lead} {changes}", note))
 
-    def renames(self, found: list[Fact], said: str) -> bool:
-        """Whether a bare "I'm Wolof" follows another name, which leaves both in doubt."""
-        if not found or found[0].slot != "name":
-            return False
-        if self.name not in ("", found[0].value) and rx(r"i(?:'?m| am) ").match(said):
-            self.unsettling.append((self.name, Note(said, "user", self.turn)))
-            return True
-        self.name = found[0].value
-        return False
-
-    def correction(self, text: str) -> list[Fact]:
-        """Read "I meant Porto" as a new value, if the sentence before gave just one."""
-        match = rx(rf"(?:\w+,? )?{language.CORRECTION}").fullmatch(text)
-        before = [fact for fact in self.facts[-2:] if fact.source is self.last]
-        if not match or len(before) != 1 or before[0].slot in language.MANY or before[0].negated:
-            return []
-        alike = match[1].isdigit() == before[0].value.isdigit() and is_name(match[1])
-        return make_facts(before[0].slot, match[1]) if alike else []
-
     def doubting(self, facts: list[Fact]) -> list[Fact]:
         """The facts, each with any later sentence on its subject that no pattern could read."""
-        if not facts:
-            return []
         unsettled = {word: note for said, note in self.unsettling for word in keywords(said)}
-        order = {id(note): n for n, note in enumerate(self.notes)}
+        order = defaultdict(lambda: len(self.notes), {id(n): i for i, n in enumerate(self.notes)})
         names = tuple(fact.value for fact in facts if fact.slot == "name")
         unread = [note for note in reversed(self.notes) if note.unread and note.role == "user"]
 
@@ -294,12 +230,9 @@ class _Reader:
         for fact in facts:
             words = keywords(f"{fact.value} {fact.slot * (fact.slot not in language.ASKS)}")
             notes = [bearing.get(fact.slot), *map(unsettled.get, sorted(words))]
-            stored = fact.source.role == "memory"
-            start = 0 if stored else order.get(id(fact.source), 0)
+            start = 0 if fact.source.role == "memory" else order.get(id(fact.source), 0)
             # A summary puts its facts before its quotations, whichever were said first.
             summed = fact.source.turn if rx("the user|用户").match(fact.source.text) else -1
-            later = [
-                n for n in notes if n and order.get(id(n), start) >= start and n.turn != summed
-            ]
+            later = [n for n in notes if n and n.turn != summed and order[id(n)] >= start]
             doubted.append(fact._replace(doubt=later[0]) if later else fact)
         return doubted

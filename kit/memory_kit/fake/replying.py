@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
 from langchain_core.utils.json_schema import dereference_refs
 
 from memory_kit.errors import CourseError
@@ -14,16 +13,9 @@ from memory_kit.fake.arguments import Schema
 from memory_kit.fake.reading import calls_in, is_lookup, leaves, parse_data, turns_of
 from memory_kit.fake.summarising import summarise, summary_request
 from memory_kit.fake.text import keywords, rx, sentences, spaced
-from memory_kit.fake.tool_choice import Call, Plan, Tool, forced_call, plan
+from memory_kit.fake.tool_choice import Reply, Tool, forced_call, plan
 
 LONGEST_RESULT = 400
-Results = list[tuple[str, ToolMessage]]  # each with the name of its tool
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str = ""
-    calls: list[Call] = field(default_factory=list)
 
 
 def respond(
@@ -37,27 +29,31 @@ def respond(
     chat = Conversation(turns_of(messages))
     tools = [Tool(function) for function in functions]
     since = messages[chat.latest :]
-    made = {c["id"]: c["name"] or "" for m in since if isinstance(m, AIMessage)
-            for c in (*m.tool_calls, *m.invalid_tool_calls)}  # fmt: skip
-    results = [(made.get(m.tool_call_id, m.name or "tool"), m)
-               for m in since if isinstance(m, ToolMessage)]  # fmt: skip
-    called = set(made.values())
+    calls = {call["id"]: call for call in calls_in(since)}
+    results = [m for m in since if isinstance(m, ToolMessage)]
+    called = {call["name"] for call in calls.values()}
     request = None if results or forced else summary_request(chat.turns, chat.latest)
     if request is not None and not any("summar" in tool.name for tool in tools):
         return Reply(summarise(chat.turns, request, max_chars))
-    if forced:
-        calls = plan(chat, [t for t in tools if t.name[0].islower()], called).calls
-        return Reply(calls=calls or [_forced(chat, tools, results)])
-    planned = plan(chat, tools, called) if tools else Plan()
+    tools_only = [tool for tool in tools if not (forced and tool.name[0].isupper())]
+    planned = plan(chat, tools_only, called) if tools else Reply()
     if planned.calls:
         return Reply(calls=planned.calls)
-    if planned.missing and all(is_lookup(name, {}) for name in called):
-        return Reply(wording.MISSING[chat.chinese].format(planned.missing))
+    if forced:
+        call = forced_call(chat, tools, called)
+        # An agent asks again after a rejected answer, and the same prompt would get the same one.
+        if call[0] in called and any(map(failed, results)):
+            raise CourseError(
+                f"The fake model's arguments for {call[0]} were rejected and it has no others; "
+                "state the values plainly in the prompt, or loosen the schema."
+            )
+        return Reply(calls=[call])
     if not results:
-        return Reply(reply(chat, saved))
+        return Reply(planned.text or reply(chat, saved))
     saved |= any(tool.saves and tool.name in called for tool in tools)
-    said = _from_results(chat, results, _labels(since), saved)
-    return Reply(chat.join([said, *[wording.CANNOT[chat.chinese]] * planned.refused]))
+    said = [_report(chat, result, calls, saved) for result in results] + [planned.text]
+    stop = ".。"[chat.chinese]
+    return Reply(chat.join([p if p[-1] in ".!?。！？" else p + stop for p in said if p]))
 
 
 def respond_in_json(
@@ -72,61 +68,29 @@ def respond_in_json(
     return Reply(json.dumps(values, ensure_ascii=False))
 
 
-def _labels(messages: Sequence[BaseMessage]) -> dict[str | None, str]:
-    """For each call, the arguments that set it apart from the turn's other calls to its tool."""
-    calls = calls_in(messages)
-    first = {call["name"]: call["args"] for call in reversed(calls)}
-    varying = {
-        (c["name"], key)
-        for c in calls
-        for key, v in c["args"].items()
-        if first[c["name"]].get(key) != v
-    }
-    return {
-        c["id"]: ", ".join(str(v) for key, v in c["args"].items() if (c["name"], key) in varying)
-        for c in calls
-    }
+def failed(result: BaseMessage) -> bool:
+    return getattr(result, "status", "") == "error" or bool(rx(language.FAILURE).match(result.text))
 
 
-def _forced(chat: Conversation, tools: list[Tool], results: Results) -> Call:
-    call = forced_call(chat, tools, {name for name, _ in results})
-    # An agent asks again after a rejected answer, and the same prompt would get the same one.
-    for name, result in results:
-        if name == call[0] and _failed(result):
-            raise CourseError(
-                f"The fake model's arguments for {name} were rejected and it has no others; "
-                "state the values plainly in the prompt, or loosen the schema."
-            )
-    return call
-
-
-def _failed(result: ToolMessage) -> bool:
-    return result.status == "error" or rx(language.FAILURE).match(result.text) is not None
-
-
-def _from_results(
-    chat: Conversation, results: Results, labels: dict[str | None, str], saved: bool
+def _report(
+    chat: Conversation, result: ToolMessage, calls: dict[str | None, ToolCall], saved: bool
 ) -> str:
-    zh = chat.chinese
-    questions = [answer(c, chat) for c in chat.clauses if c.kind == "question"]
-    parts = []
-    for name, result in results:
-        if rejected := rx(language.REJECTED).match(result.text):
-            said = chat.join([wording.DECLINED[zh].format(name), rejected[1] or ""]).strip()
-        elif _failed(result):
-            cause = next(sentences(_gist(result.text, "")), wording.NO_RESULT[zh])
-            said = wording.FAILED[zh].format(rx(r"^error: ").sub("", cause))
-        elif is_lookup(name, {}) and (
-            questions or (chat.news and not rx(language.ACTING).match(spaced(name)))
-        ):
-            if all(is_lookup(other, {}) for other, _ in results):
-                parts += acknowledgement(chat, saved) + [each.text for each in questions]
-            continue
-        else:
-            said = _gist(result.text, chat.text) or wording.NO_RESULT[zh]
-        label = labels.get(result.tool_call_id, "")
-        parts.append(said if said.startswith(label) else wording.RESULT_FOR[zh].format(label, said))
-    return chat.join([p if p[-1] in ".!?。！？" else p + ".。"[zh] for p in parts])
+    """What to say of one result. Among several from one tool, its arguments label it."""
+    zh, call = chat.chinese, calls.get(result.tool_call_id)
+    name, arguments = (call["name"], call["args"]) if call else (result.name or "tool", {})
+    if rejected := rx(language.REJECTED).match(result.text):
+        return chat.join([wording.DECLINED[zh].format(name), rejected[1] or ""]).strip()
+    said = _gist(result.text, chat.text) or wording.NO_RESULT[zh]
+    if failed(result):
+        said = wording.FAILED[zh].format(rx(r"^error: ").sub("", next(sentences(said))))
+    elif is_lookup(name, {}) and not rx(language.ACTING).match(spaced(name)):
+        answers = [answer(c, chat).text for c in chat.clauses if c.kind == "question"]
+        if answers or chat.news:
+            alone = all(is_lookup(other["name"], {}) for other in calls.values())
+            return chat.join(acknowledgement(chat, saved) + answers) if alone else ""
+    peers = [other["args"] for other in calls.values() if other["name"] == name]
+    label = ", ".join(str(v) for k, v in arguments.items() if any(p.get(k) != v for p in peers))
+    return said if said.startswith(label) else wording.RESULT_FOR[zh].format(label, said)
 
 
 def _gist(result: str, request: str) -> str:

@@ -7,10 +7,8 @@ from memory_kit.fake.text import rx, spaced
 
 def facts_in(text: str, role: str, implied: bool = False) -> list[Fact]:
     """What a clause says of the user. `implied` means that one with no subject is about them."""
-    if role in ("user", "system", "memory") and (
-        match := rx(language.INTRODUCTION).fullmatch(text)
-    ):
-        return _named(match[1] or match[2])
+    if role not in ("tool", "assistant") and (match := rx(language.INTRODUCTION).fullmatch(text)):
+        return make_facts("name", match[1])
     if change := rx(language.CHANGE).fullmatch(text):
         text = f"{change[1]} is {change[2]}"
     subject = rx(language.SUBJECTS.get(role, language.SUBJECTS["user"])).match(text)
@@ -25,24 +23,12 @@ def facts_in(text: str, role: str, implied: bool = False) -> list[Fact]:
     if quit := rx(language.QUIT).fullmatch(rest):
         return [Fact("employer", quit[1], negated=True)]
     rest, denials = rx(language.NEGATION + "|不再?(?=过敏)").subn("", rest, count=1)
-    found = []
     for slot, pattern in language.PREDICATES:
         if match := rx(pattern).fullmatch(rest):
-            value = match[match.lastindex or 0]
-            # From someone who types capitals, "I live in comfort" names no place.
-            if slot == "home" and value.islower() and text.startswith("I "):
-                continue
-            if slot == "name":
-                return [] if denials else _named(value)
-            # To stop liking something is not to dislike it.
-            dislikes = slot == "like" and denials and not rx(language.NO_LONGER).search(text)
-            found += (
-                make_facts("dislike", value) if dislikes else make_facts(slot, value, denials > 0)
-            )
-    if subject and not (found or denials) and (bare := rx(language.BARE_NAME).fullmatch(rest)):
-        found = [] if rx(language.NOT_A_NAME_ENDING).search(bare[1]) else _named(bare[1])
-        found += make_facts("origin", bare[2] or "") if found else []
-    return list(dict.fromkeys(found))
+            return make_facts(slot, match[match.lastindex or 0], denials > 0)
+    bare = rx(language.BARE_NAME).fullmatch(rest) if subject and not denials else None
+    named = bare and not rx(language.NOT_A_NAME_ENDING).search(bare[1])
+    return make_facts("name", bare[1]) if bare and named else []
 
 
 def _attribute(text: str) -> list[Fact]:
@@ -51,26 +37,13 @@ def _attribute(text: str) -> list[Fact]:
     if not match:
         return []
     slot, value = slot_named(match[1] or match[3]), match[2] or match[4]
-    if slot == "name":
-        named = rx(language.NAME).fullmatch(value)
-        return _named(value.title() if value.islower() else value) if named else []
     if slot in language.SLOT_NAMES.values():
-        certain = rx(rf"{language.PROPER}|\d+|(?:{language.DIETS})|[^\0-\x7f很不没在]+").fullmatch(
-            value
-        )
+        certain = not rx("city|town").match(text) and rx(language.SLOT_VALUE).fullmatch(value)
     else:
         favourite = slot.startswith("fav") and not rx(f",|{language.ASIDE}").search(value)
         certain = rx("." if favourite else language.LOOKS_LIKE_A_VALUE).match(value)
     other = rx(f"{language.RELATIVE}|{language.WRAPPER}").search(slot) or "叫" in text
     return make_facts(slot, value) if certain and not other else []
-
-
-def _named(name: str) -> list[Fact]:
-    return [Fact("name", name)] if is_name(name) else []
-
-
-def is_name(text: str) -> bool:
-    return language.NOT_NAMES.isdisjoint(rx("[ -]").split(text.lower()))
 
 
 def slot_named(key: str) -> str:
@@ -81,8 +54,8 @@ def slot_named(key: str) -> str:
 
 def make_facts(slot: str, value: str, negated: bool = False) -> list[Fact]:
     """A fact for the value, or one for each item if the slot holds several."""
+    if slot == "name" and (negated or language.NOT_NAMES & set(rx("[ -]").split(value.lower()))):
+        return []
     values = rx(language.LIST_BREAK).split(value) if slot in language.MANY else [value]
-    blank = rx(r"none|nothing|unknown|n/a|no|none known|无|")
-    return [
-        Fact(slot, v, negated) for item in values if not blank.fullmatch(v := item.strip(" .'\""))
-    ]
+    values = [item.strip(" .'\"") for item in values]
+    return [Fact(slot, v, negated) for v in values if not rx(language.BLANK).fullmatch(v)]

@@ -3,9 +3,8 @@
 from memory_kit.fake import language
 
 PLEASANTRIES = {
-    language.HOW_ARE_YOU: ("I'm well, thank you.", "我很好，谢谢。"),
-    language.FAREWELL: ("Goodbye!", "再见！"),
-    language.THANKS: ("You're welcome.", "不客气。"),
+    r"\b(?:good)?bye\b|再见": ("Goodbye!", "再见！"),
+    r"\bthanks?\b|谢谢": ("You're welcome.", "不客气。"),
     language.GREETING: ("Hello! How can I help?", "你好！有什么可以帮你？"),
 }
 OKAY = ("Okay.", "好的。")
@@ -13,29 +12,20 @@ GOT_IT = ("Got it.", "明白了。")
 MEET = ("Nice to meet you, {}.", "很高兴认识你，{}。")
 NOTED = ("Noted: {}.", "记下了：{}。")
 HEARD = ("Heard in this conversation: {}.", "在这段对话里听到了：{}。")
-YES = ("Yes, {}.", "是的，{}。")
-NO = ("No, {}.", "不，{}。")
 UNSURE = ("I'm not sure.", "我不确定。")
 UNKNOWN = ("I don't know {}.", "我不知道{}。")
 NO_ANSWER = ("I don't know. Nothing in this conversation says.", "我不知道，对话里没有提到。")
 STRANGER = ("I don't know anything about you yet.", "我还不了解你。")
 CANNOT = ("I cannot do that: I have no tool for it.", "我做不到：没有能做这件事的工具。")
-NOT_FOUND = (
-    "I cannot tell which memory you mean, so I deleted none.",
-    "我无法确定是哪条记忆，没有删除。",
-)
+NOT_FOUND = ("I found no such memory, so I deleted none.", "我无法找到这条记忆，没有删除。")
 LIMITS = (
     "I'm a small rule-based model, so I can't do that. I can repeat what you tell me, "
     "summarise it and call tools.",
     "我是一个基于规则的小模型，做不到这一点。我能复述你说过的话、做总结和调用工具。",
 )
-IDENTITY = (
-    "I'm a small rule-based model. I can repeat what you tell me, summarise it and call tools.",
-    "我是一个基于规则的小模型，能复述你说过的话、做总结和调用工具。",
-)
 YOU_SAID = ('You said: "{}".', "你说过：“{}”。")
 I_READ = ('I have this: "{}".', "我看到的是：“{}”。")
-MISSING = ("I need one more detail: what should I use for {}?", "还需要一个信息：{} 是什么？")
+MISSING = ("I need one more detail: ask again with the {}.", "还需要一个信息：请带上 {} 再问。")
 RESULT_FOR = ("{}: {}", "{}：{}")
 FAILED = ("That did not work: {}", "没有成功：{}")
 DECLINED = ("You declined {}, so I did not go ahead.", "你拒绝了 {}，所以我没有执行。")
@@ -43,11 +33,10 @@ NO_RESULT = ("Nothing came back.", "没有结果。")
 
 # Where the fake starts to repeat the user, or to say that it does not know.
 ECHOES = (
-    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Heard in this|I cannot|I don't know|You said:|Got it"
-    r"|I'm (?:well|a small|not sure)|You declined|你拒绝了|我做不到|我无法|在这段对话里"
-    r"|I have this:|I need one more|That did not work|Hello! How|You're welcome"
-    r"|很高兴认识你|记下了|我不确定|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个"
-    r"|没有成功|我很好|不客气|你好！有)"
+    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Heard in this|I cannot|I found no|I don't know|Got it"
+    r"|You said:|I'm (?:a small|not sure)|You declined|I have this:|I need one more|That did not"
+    r"|Hello! How|You're welcome|你拒绝了|我做不到|我无法|在这段对话里|很高兴认识你|记下了|我不确定"
+    r"|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个|没有成功|不客气|你好！有)"
 )
 
 EMPTY_SUMMARY = ("Nothing to remember yet.", "暂无要点。")
@@ -71,18 +60,10 @@ PREDICATES = {
     "allergy": ("are allergic to {}", "is allergic to {}", "对{}过敏"),
     "destination": ("are going to {}", "is going to {}", "要去{}"),
 }
-# What "I don't know" is followed by.
+# What "I don't know" is followed by, for the slots that it names.
 TOPICS = {
     "name": ("your name", "你的名字"),
     "home": ("where you live", "你住在哪里"),
-    "origin": ("your hometown", "你来自哪里"),
-    "job": ("your job", "你的职业"),
-    "employer": ("your workplace", "你在哪里工作"),
-    "age": ("your age", "你的年龄"),
-    "diet": ("your diet", "你的饮食习惯"),
-    "like": ("your likes", "你喜欢什么"),
-    "dislike": ("your dislikes", "你不喜欢什么"),
-    "preference": ("your preferences", "你的偏好"),
     "allergy": ("your allergies", "你对什么过敏"),
     "avoid": ("your dietary needs", "你不吃什么"),
     "destination": ("where you are going", "你要去哪里"),

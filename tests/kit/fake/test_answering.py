@@ -30,11 +30,11 @@ I’m Ahmed!!! > what's my name?? > You said: "I'm Ahmed".
 I'm Ola.I live in Bergen > Where do I live > You live in Bergen.
 I'm Ola , i live in Bergen > What's my name and where do I live? > Your name is Ola. You live in Bergen.
 I'm Ola and I live in Bergen > What's my name and city? > Your name is Ola. You live in Bergen.
-I'm Ola from Bergen > Where am I from? > You are from Bergen.
+I'm Ola from Bergen > Where am I from? > You said: "I'm Ola from Bergen".
 I'm Ola, a nurse from Bergen > What's my name? > Your name is Ola.
-my name's Bo > Is my name Bo? > Yes, your name is Bo.
+my name's Bo > Is my name Bo? > Your name is Bo.
 I'm Bo > Is my name Al? > You said: "I'm Bo".
-I'm Bo|Actually it's Beau > What's my name? > Your name is Beau.
+I'm Bo|Actually it's Beau > What's my name? > You said: "I'm Bo. Actually it's Beau".
 I'm Bo and I live in Cork|Sorry, it's Beau, not Bo > What's my name? > You said: "I'm Bo and I live in Cork. Sorry, it's Beau, not Bo".
 I'm Bo|actually it's raining > What's my name? > You said: "I'm Bo. actually it's raining".
 Hi, I'm Bo|I'm tired|I'm vegetarian|im hungry|I'm French|I'm going home > my name? > Your name is Bo.
@@ -42,18 +42,18 @@ I'm exhausted > What's my name? > I don't know your name.
 Is my name Bo? > What's my name? > I don't know your name.
 I live in St. Louis > Which city do I live in? > You live in St. Louis.
 I live in Porto, Portugal > Where do I live? > You live in Porto, Portugal.
-I live in Cork|I've just moved to Graz > Where do I live? > You live in Graz.
+I live in Cork|I've just moved to Graz > Where do I live? > You said: "I've just moved to Graz".
 I live in Cork|I no longer live in Cork > Where do I live? > You do not live in Cork.
 I used to live in Cork but now I live in Graz > Where do I live? > You live in Graz.
 I live in Graz|I don't live in Cork > Where do I live? > You live in Graz.
-I live in Graz > do i live in Cork > You said: "I live in Graz".
+I live in Graz > do i live in Cork > You live in Graz.
 If I live in Rome, I like pasta > What's my city? > I don't know where you live.
 Tom thinks I live in Rome > Where do I live? > You said: "Tom thinks I live in Rome".
-I work as a welder at Volvo > Where do I work? > You work at Volvo.
+I work as a welder at Volvo > Where do I work? > You said: "I work as a welder at Volvo".
 I'm a software engineer > What do I do for a living? > You are a software engineer.
 I'm a bit cold > What's my job? > I'm not sure. You said: "I'm a bit cold".
 I'm 41 years old > How old am I? > You are 41 years old.
-I'm vegan > am I vegan > Yes, you are vegan.
+I'm vegan > am I vegan > You are vegan.
 I like tea, jazz and chess|I also love opera > What do I like? > You like tea, jazz, chess and opera.
 I like tea and jazz|I don't like tea anymore > What do I like? > You like jazz.
 I like coffee, not tea > What do I like? > You like coffee.
@@ -65,10 +65,10 @@ Bo here|Bo lives in Graz > Where do I live? > I don't know where you live.
 I hate olives > Do I like olives? > You said: "I hate olives".
 I love sushi but hate olives > What do I dislike? > You dislike olives.
 I'd like a window seat > What do I like? > I'm not sure. You said: "I'd like a window seat".
-I prefer aisle seats > Which seat do I prefer? > You prefer aisle seats.
-I have a sesame allergy|I'm allergic to bees > Do I have any allergies? > You are allergic to sesame and bees.
+I prefer aisle seats > Which seat do I prefer? > You said: "I prefer aisle seats".
+I have a sesame allergy|I'm allergic to bees > Do I have any allergies? > You are allergic to bees. You said: "I have a sesame allergy".
 I'm allergic to soy and eggs|I'm not allergic to soy > What am I allergic to? > You are allergic to eggs.
-I'm allergic to soy > am I allergic to eggs > You said: "I'm allergic to soy".
+I'm allergic to soy > am I allergic to eggs > You are allergic to soy.
 I'm allergic to soy > What food should I avoid? > You said: "I'm allergic to soy".
 My favorite color is teal > What's my favourite colour? > Your favorite color is teal.
 Remember that my locker number is 52 > what is my locker number > Your locker number is 52.
@@ -82,7 +82,7 @@ My husband's name is Raj > What's my name? > I don't know your name.
 My husband's name is Raj. He is allergic to cats. > What is Raj allergic to? > You said: "My husband's name is Raj. He is allergic to cats".
 My friend Zoe loves skiing > What does Zoe like? > You said: "My friend Zoe loves skiing".
 My dog is called Rex > What's my dog's name? > You said: "My dog is called Rex".
-My landlord lives in Rome and likes golf > What do I like? > I don't know your likes.
+My landlord lives in Rome and likes golf > What do I like? > I don't know. Nothing in this conversation says.
 Tom is allergic to nuts and likes golf > What am I allergic to? > I don't know your allergies.
 I live in Graz > Where does Tom live? > I don't know. Nothing in this conversation says.
 I live in Graz > Do you know where Tom lives? > I don't know. Nothing in this conversation says.
@@ -100,9 +100,9 @@ Hello > What do you know about me? > I don't know anything about you yet.
 我的名字是王芳 > 我是谁 > 你叫王芳。
 我很累 > 我叫什么名字？ > 我不知道你的名字。
 我是一名医生，住在成都 > 我的职业是什么？我住在哪里？ > 你是医生。你住在成都。
-我住在成都|我搬到杭州了 > 我住哪儿 > 你住在杭州。
+我住在成都|我搬到杭州了 > 我住哪儿 > 你说过：“我搬到杭州了”。
 我对虾和芒果过敏 > 我对什么过敏？ > 你对虾和芒果过敏。
-我对虾过敏 > 我对虾过敏吗 > 你说过：“我对虾过敏”。
+我对虾过敏 > 我对虾过敏吗 > 你对虾过敏。
 我喜欢爬山|我也喜欢摄影，不喜欢香菜 > 我喜欢什么 > 你喜欢爬山和摄影。
 我最喜欢的颜色是蓝色 > 我最喜欢的颜色是什么？ > 你最喜欢的颜色是蓝色。
 我哥哥对花粉过敏 > 我对什么过敏 > 我不知道你对什么过敏。

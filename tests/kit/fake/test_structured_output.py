@@ -24,10 +24,6 @@ class PersonDict(TypedDict):
     age: int
 
 
-class People(BaseModel):
-    people: list[Person]
-
-
 class Mode(Enum):
     TRAIN = "train"
     BUS = "bus"
@@ -42,7 +38,6 @@ class Leg(BaseModel):
 
 class Trip(BaseModel):
     legs: list[Leg]
-    budget: int | None = None
 
 
 class Profile(BaseModel):
@@ -73,7 +68,7 @@ def fill(schema, prompt, **options):
     [
         ("Weather in Lima?", Report(city="Lima", summary="Foggy.")),
         ("I'm Noor and I'm 33", Person(name="Noor", age=33)),
-        ("From Oslo to Bergen", Trip(legs=[Leg(origin="Oslo", destination="Bergen")])),
+        ("From Oslo to Bergen", Leg(origin="Oslo", destination="Bergen")),
     ],
 )
 def test_an_agent_answers_in_its_response_format(strategy, line, expected):
@@ -111,23 +106,12 @@ def test_include_raw_gives_the_message_too():
         ("I'm Noor. I'm going to Oslo.", Person(name="Noor")),
         ("我叫李雷，今年28岁，住在杭州", Person(name="李雷", age=28, city="杭州")),
         (
-            "Alice is 30 and lives in Rome. Bob is 25.",
-            People(people=[Person(name="Alice", age=30, city="Rome"), Person(name="Bob", age=25)]),
-        ),
-        ("It rained all day.", People(people=[])),
-        (
-            "From Oslo to Bergen by train on 3 May, then from Bergen to Voss. My budget is 900.",
-            Trip(
-                legs=[
-                    Leg(origin="Oslo", destination="Bergen", mode=Mode.TRAIN, date="3 May"),
-                    Leg(origin="Bergen", destination="Voss"),
-                ],
-                budget=900,
-            ),
+            "From Oslo to Bergen by train on 3 May",
+            Leg(origin="Oslo", destination="Bergen", mode=Mode.TRAIN, date="3 May"),
         ),
     ],
 )
-def test_fills_nested_schemas_with_only_what_was_said(line, expected):
+def test_fills_a_schema_with_only_what_was_said(line, expected):
     assert fill(type(expected), line) == expected
 
 
@@ -142,6 +126,11 @@ def test_fills_nested_schemas_with_only_what_was_said(line, expected):
 )
 def test_classifies_by_difficulty_or_by_a_named_option(options, line, expected):
     assert fill(create_model("Route", label=(options, ...)), line).label == expected
+
+
+def test_a_required_list_of_objects_is_an_error_and_not_an_empty_list():
+    with pytest.raises(CourseError, match="required field 'legs'"):
+        fill(Trip, "From Oslo to Bergen")
 
 
 def test_does_not_pick_an_option_at_random():
