@@ -11,7 +11,7 @@ OKAY = ("Okay.", "好的。")
 GOT_IT = ("Got it.", "明白了。")
 MEET = ("Nice to meet you, {}.", "很高兴认识你，{}。")
 NOTED = ("Noted: {}.", "记下了：{}。")
-HEARD = ("Heard in this conversation: {}.", "在这段对话里听到了：{}。")
+HEARD = ("Understood: {}.", "明白了：{}。")
 UNSURE = ("I'm not sure.", "我不确定。")
 UNKNOWN = ("I don't know {}.", "我不知道{}。")
 NO_ANSWER = ("I don't know. Nothing in this conversation says.", "我不知道，对话里没有提到。")
@@ -33,9 +33,9 @@ NO_RESULT = ("Nothing came back.", "没有结果。")
 
 # Where the fake starts to repeat the user, or to say that it does not know.
 ECHOES = (
-    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Heard in this|I cannot|I found no|I don't know|Got it"
+    r"(?:^|[ 。])(?-i:Nice to meet you|Noted:|Understood:|I cannot|I found no|I don't know|Got it"
     r"|You said:|I'm (?:a small|not sure)|You declined|I have this:|I need one more|That did not"
-    r"|Hello! How|You're welcome|你拒绝了|我做不到|我无法|在这段对话里|很高兴认识你|记下了|我不确定"
+    r"|Hello! How|You're welcome|你拒绝了|我做不到|我无法|明白了：|很高兴认识你|记下了|我不确定"
     r"|我不知道|我还不了解|我是一个基于|你说过：|我看到的是|还需要一个|没有成功|不客气|你好！有)"
 )
 

@@ -252,7 +252,7 @@ def test_refuses_an_action_that_no_tool_does(line, tools):
     assert talk(line, tools)[-1].text == "I cannot do that: I have no tool for it."
 
 
-@pytest.mark.parametrize(("tools", "opening"), [([], "Heard in this"), ([save_profile], "Noted")])
+@pytest.mark.parametrize(("tools", "opening"), [([], "Understood"), ([save_profile], "Noted")])
 def test_notes_what_it_is_asked_to_remember_only_if_a_tool_saved_it(tools, opening):
     assert talk("Remember that I live in Cork", tools)[-1].text.startswith(opening)
 
