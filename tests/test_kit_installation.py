@@ -109,5 +109,6 @@ def test_kit_joins_a_project_changes_nothing_there_and_passes_its_tests(
 
     project.install(*FOR_THE_TESTS, *PROJECTS[age])
     shutil.copytree(COURSE_ROOT / "tests" / "kit", tmp_path / "tests" / "kit")
+    shutil.copytree(COURSE_ROOT / "docs", tmp_path / "docs")  # the tests run its examples
     options = ["--import-mode=importlib", "-p", "tests.kit.databases", "--timeout=300", "-q"]
     project.run("python", "-m", "pytest", "tests", *options, KIT_POSTGRES_URL=postgres_server)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from memory_kit.fake import language
 from memory_kit.fake.answering import Conversation, reply
-from memory_kit.fake.facts import Fact, as_memory
+from memory_kit.fake.facts import Fact, Turn, as_memory
 from memory_kit.fake.statements import slot_named
 from memory_kit.fake.text import is_chinese, keywords, rx, spaced
 
@@ -30,7 +30,8 @@ def values_in(request: str, tool_words: set[str]) -> list[Value]:
     for kind, pattern in language.VALUES:
         for match in rx(pattern).finditer(rest):
             start, end = match.span(match.lastindex or 0)
-            if kind != "name" or keywords(request[start:end]) - tool_words:
+            # A tool's own words are no names, though "yen" both picks a tool and fills it.
+            if kind != "name" or keywords(request[start:end]) - (tool_words - keywords("yen")):
                 spans.append((start, end, kind))
                 rest = rest[:start] + "\0" * (end - start) + rest[end:]
     return [
@@ -48,6 +49,15 @@ def known(facts: list[Fact], label: str) -> list[str]:
     ]
 
 
+def as_the_user(chat: Conversation) -> Conversation:
+    """For extraction: "Omar is 52" as if the user had said it of themself."""
+    people = rx(language.THIRD_PERSON).findall(chat.text[:LONGEST_REQUEST])
+    if len(people) != 1 or chat.news:
+        return chat
+    told = chat.text.partition(people[0])[2]
+    return Conversation([Turn("user", f"My name is {people[0]}. The user{told}")])
+
+
 @dataclass
 class Filler:
     """Fills one schema. Each value in the request is used once, and none is invented."""
@@ -58,6 +68,7 @@ class Filler:
     about_user: bool = False  # the schema describes the user, so facts fill it
     forced: bool = False  # there is no way to ask, so an empty list or None will do
     acts: bool = False  # the tool changes something, so the user's home is no safe default
+    given: dict[str, str] = field(default_factory=dict)  # answers to the fake's own questions
     missing: list[str] = field(default_factory=list)
     others: list[Schema] = field(default_factory=list)  # "Kyoto and Osaka" has a second city
 
@@ -73,9 +84,10 @@ class Filler:
         if queries := [name for name, spec in fields.items() if kind_of(name, spec) == "query"]:
             fields = {name: fields[name] for name in fields if name in (*queries, *required)}
         found: dict[str, Any] = {}
+        nested = {n: s for n, s in fields.items() if "properties" in plain(s.get("items", s))}
         # Values that the request labels go first, so that position decides only among the rest.
         for find in (self._stated, self._guessed):
-            for name in (name for name in fields if name not in found):
+            for name in (name for name in fields if name not in found and name not in nested):
                 many = fields[name].get("type") == "array"
                 spec = plain(fields[name].get("items", {})) if many else fields[name]
                 texts = find(spaced(name), kind_of(name, spec), spec, name in required)
@@ -85,10 +97,13 @@ class Filler:
                 elif values:
                     found[name] = values[0]
                     self.others += [{name: value} for value in values[1:]]
+        for name, spec in nested.items():
+            if not rx(language.RELATIVE).match(name) and (inner := self._nested(spec)):
+                found[name] = inner
         # Left out, a list whose last item was taken back would keep its old value.
         emptied = {fact.slot for fact in self.chat.news if fact.negated} & language.MANY
         for name, spec in ((name, spec) for name, spec in fields.items() if name not in found):
-            listed = spec.get("type") == "array" and "properties" not in spec.get("items", {})
+            listed = spec.get("type") == "array"
             if self.about_user and slot_named(name) in emptied and "enum" not in spec:
                 found[name] = [] if listed else ""
             elif name not in required:
@@ -103,8 +118,31 @@ class Filler:
                 self.missing.append(name)
         return {name: found[name] for name in fields if name in found}
 
+    def _nested(self, spec: Schema) -> Any:
+        """An object, if all that it requires is there. A list has one per person or per part."""
+        if "items" not in spec:
+            before = len(self.missing)
+            found = self.fill(spec)
+            lacking, self.missing[before:] = self.missing[before:], []
+            return found if any(found.values()) and not lacking else None
+        people = rx(language.THIRD_PERSON).search(self.request) is not None
+        parts = rx(r"\. " if people else language.ITEM_BREAK).split(self.request)
+        fillers = (
+            Filler(as_the_user(Conversation([Turn("user", part)])), part, self.tool_words, people)
+            for part in parts
+        )
+        return [found for filler in fillers if (found := filler._nested(plain(spec["items"])))]
+
     def _stated(self, label: str, kind: str, spec: Schema, needed: bool) -> list[str]:
         """Values that the prompt ties to this argument."""
+        if answer := self.given.get(label, "")[:LONGEST_REQUEST].strip(" .!。"):
+            # The value is picked out of a sentence, such as "we are 5". Anything else is the value.
+            framed = rx(r"(?:i|we|in|at|to|from|for)\b|[我在去到从]").match(answer)
+            picks = kind == "number" or (framed and kind not in ("text", "query"))
+            answer = {"yes": "true", "no": "false"}.get(answer.lower(), answer)
+            return [v.text for v in values_in(f"- {answer}", set()) if picks][:1] or [answer]
+        if kind == "sum":
+            return rx(language.SUM).findall(self.request)[:1]
         if self.about_user and (found := known(self.chat.knowledge.facts, label)):
             return found
         if kind == "enum" and not (self.about_user and slot_named(label) in language.ASKS):
@@ -120,7 +158,8 @@ class Filler:
             return self._take("name email", lambda v: rx(language.CUES[kind]).search(v.before))
         words = keywords(label) - keywords("name")
         if kind == "number":
-            return self._take(kind, lambda v: words & keywords(v.after.strip().partition(" ")[0]))
+            units = self._take(kind, lambda v: words & keywords(v.after.strip().partition(" ")[0]))
+            return units or known(self.chat.news if self.forced else [], label)
         return self._take("quoted", lambda v: words & keywords(v.before[-12:]))
 
     def _guessed(self, label: str, kind: str, spec: Schema, needed: bool) -> list[str]:
@@ -137,7 +176,8 @@ class Filler:
             return [chat.join(said)]
         if needed and rx(language.GRADES).fullmatch(" ".join(map(str, spec.get("enum", ())))):
             size = len(self.request) // 2 if is_chinese(self.request) else len(self.request.split())
-            return [spec["enum"][0 if size <= 5 else -1]]
+            why = rx(r"\b(?:why|how)\b|为什么").search(self.request)
+            return [spec["enum"][-1 if size > 5 else 1 if why and spec["enum"][2:] else 0]]
         if label == "name" and self.forced:
             # A form that asks for a name is the sign that a lone "I'm Maya" gives one.
             return [f.value for f in facts if f.slot == label and (f.presumed or not f.doubt)]
@@ -145,14 +185,15 @@ class Filler:
             return []
         # "2 people" are not two nights, and a Chinese label cannot be matched with an English name.
         unsure = kind == "number" and is_chinese(self.request) and self.values[1:] and label[1:]
-        kinds = language.FILLED_BY.get(kind, "") if needed and not unsure else ""
+        sure = not unsure or (label == "amount" and rx(language.CURRENCIES).search(self.request))
+        kinds = language.FILLED_BY.get(kind, "") if needed and sure else ""
         counted = rx(language.COUNTING if rx(language.COUNTING).search(label) else "(?!)")
         if found := self._take(kinds, lambda value: not counted.match(value.after)):
             return found
         if kind == "place" and rx(language.THERE).search(self.request):
             return known(facts, "destination")
         # A word that the tool does not know may name another place: "tallinn weather".
-        unknown = keywords(self.request) - self.tool_words - keywords("live")
+        unknown = keywords(self.request) - self.tool_words - keywords("live city town")
         unsafe = kind == "place" and (self.acts or unknown)
         return [] if label == "name" or (unsafe and not self.forced) else known(facts, label)
 

@@ -37,6 +37,9 @@ JUST_SAID = r"(?:about )?(?:that|this)|what i (?:just )?(?:said|told you)|[这�
 FORGET_THAT = rf"(?:please )?(?:forget |忘[记掉])(?:{JUST_SAID})\W?"
 NUMBER = rf"\d+|\b(?:{language.NUMBERS})\b|[一两二三四五六七八九十]+"
 STANDING = r"\b(?:always|never|from now on|in future)\b|以后|总是|永远"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+LISTED = rf"({UUID})\W+(?:value\W+)?(?:content\W+)?([^\n{{}}]*[^\n{{}}'\"])"
+TRIPLE = {"subject", "predicate", "object"}
 OTHER_PEOPLE = "person|contact|relation"
 # What an episode's fields may be called.
 EPISODE = ("observation|situation|problem", "action|approach|solution", "result|outcome")
@@ -185,6 +188,10 @@ def _episode(turns: Sequence[Turn], schema: Schema) -> Record:
     return record
 
 
+def _triple(fact: Fact) -> Record:
+    return {"subject": "user", "predicate": fact.slot, "object": fact.value}
+
+
 def _changes(
     news: News, stored: Stored, schemas: dict[str, Schema], deletes: bool
 ) -> tuple[list[Call], dict[str, Record | None]]:
@@ -192,9 +199,17 @@ def _changes(
     records = [record for _, record in stored.values()]
     held = {_key(f) for r in records for f in read([Turn("memory", json.dumps(r))]).facts}
     unsaved = [fact for fact in news.facts if _key(fact) not in held]
+    plainly = [fact for fact in news.facts if not (fact.negated or fact.presumed)]
     edits: dict[str, Record | None] = {}
     for key, (kind, record) in stored.items():
-        if text := _text_field(record):
+        if record.keys() >= TRIPLE:
+            old = Fact(slot_named(str(record["predicate"])), str(record["object"]))
+            if str(record["subject"]).lower() == "user" and news.outdates(old):
+                heir = next((f for f in plainly if _replaced(old, [f])), None)
+                edits[key] = record | _triple(heir) if heir else None
+            else:
+                edits[key] = record
+        elif text := _text_field(record):
             revised = _revise_text(str(record[text]), news, unsaved, deletes)
             edits[key] = record | {text: revised} if revised else None
         elif not rx(OTHER_PEOPLE).search(" ".join([kind, *record])):
@@ -208,6 +223,8 @@ def _changes(
         fields, new = schema.get("properties", {}), []
         if sum(any(map(rx(pattern).fullmatch, fields)) for pattern in EPISODE) > 1:
             new = [_episode(news.turns, schema)]
+        elif fields.keys() >= TRIPLE:
+            new = [_triple(fact) for fact in plainly]
         elif text := _text_field(fields):
             new = [{text: as_memory(f)} for f in unsaved if not (f.negated and deletes)]
             new += [{text: reported("user", note.unread)} for note in news.notes]
@@ -258,6 +275,25 @@ def _repair(messages: Sequence[BaseMessage]) -> Call:
     return _patch("PatchFunctionErrors", call["id"] or "", changed)
 
 
+def _seen(messages: Sequence[BaseMessage], tool: str, search: list[str]) -> Stored:
+    """The memories whose ids the prompt holds: in the system prompt, a receipt or a search."""
+    contents: Record = {}
+    calls = {call["id"]: call for call in calls_in(messages)}
+    for message in messages:
+        call = None if failed(message) else calls.get(getattr(message, "tool_call_id", ""))
+        if message.type == "system":
+            contents.update(rx(LISTED).findall(message.text))
+        elif call and call["name"] == tool:
+            contents |= dict.fromkeys(rx(UUID).findall(message.text), call["args"].get("content"))
+        elif call and call["name"] in search:
+            items = parse_data(message.text) or ()
+            contents |= {i["key"]: i["value"].get("content", i["value"]) for i in items}
+    records = {
+        key: c if isinstance(c, dict) else {"content": c} for key, c in contents.items() if c
+    }
+    return {key: (tool, record) for key, record in records.items()}
+
+
 def _use_tool(messages: Sequence[BaseMessage], functions: Sequence[Schema], tool: Schema) -> Reply:
     """Keep the store up to date with the latest message, then reply as if there were no store."""
     name, fields = tool["name"], dereference_refs(tool["parameters"])["properties"]
@@ -267,17 +303,21 @@ def _use_tool(messages: Sequence[BaseMessage], functions: Sequence[Schema], tool
     called = {turn.tool for turn in chat.turns[chat.latest :]}
     search = [f["name"] for f in others if "your long-term memories" in f.get("description", "")]
     allowed, told = plain(fields["action"])["enum"], news.facts or news.notes
-    if name not in called and plain(fields["content"]).get("type") == "string":
+    shape = plain(fields["content"])  # a string, unless the tool was given a schema
+    if name not in called:
         # A change needs the old memory's id, and a search is how to get it.
         changes = news.wishes or (told and rx(language.UNSETTLING).search(chat.text))
         if changes and search and search[0] not in called:
             return Reply(calls=[(search[0], {"query": chat.text})])
-        found = [parse_data(turn.text) or () for turn in chat.turns if turn.tool in search]
-        seen = {item["key"]: (name, item["value"]) for items in found for item in items}
-        inserts, edits = _changes(news, seen, {name: {"properties": fields}}, "delete" in allowed)
-        steps = [record | {"action": "create"} for _, record in inserts]
-        for key, new in edits.items():
-            steps.append((new or {}) | {"action": "update" if new else "delete", "id": key})
+        shaped = "properties" in shape
+        schemas = {name: shape if shaped else {"properties": fields}}
+        seen = _seen(messages, name, search)
+        inserts, edits = _changes(news, seen, schemas, "delete" in allowed)
+        steps = []
+        for key, new in [*(("", record) for _, record in inserts), *edits.items()]:
+            step = ({"content": new} if shaped else new) if new else {}
+            action = ("update" if new else "delete") if key else "create"
+            steps.append(step | {"action": action} | ({"id": key} if key else {}))
         if calls := [(name, step) for step in steps if step["action"] in allowed]:
             return Reply(calls=calls)
     # Receipts, and a search made only to find an id, are nothing to tell the user.

@@ -340,13 +340,16 @@ STOP_WORDS_ZH = (
     r"|现在|指定|某个|获取|返回|一[个张间]|[我你他她的了吗呢吧啊是在有要想哪谁几请把和]"
 )
 # Words that mean the same when matching a request to a tool, or a question to a sentence.
+CURRENCIES = "usd|eur|jpy|gbp|chf|cny|euros|dollars|yen|美元|欧元|日元|人民币"
 SYNONYMS = {
+    "currency": CURRENCIES.replace("|", " "),
     "weather": "forecast rain raining sunny temperature 天气 气温 下雨",
     "search": "google web internet online 搜索 搜 上网",
     "book": "reserve reservation 预订 预定 订",
     "flight": "fly flying flies plane 航班 机票 飞",
     "hotel": "酒店 旅馆 宾馆",
     "convert": "exchange 换算 兑换",
+    "calculate": "calculator 计算",
     "add": "plus sum + 加",
     "multiply": "times * × 乘",
     "cancel": "取消",
@@ -395,6 +398,7 @@ ARGUMENT_KINDS = (
     ("date", r"\b(?:date|day|when|check ?in|check ?out|birthday|deadline)\b"),
     ("time", r"\btime$"),
     ("email", r"mail"),
+    ("sum", r"expression|formula"),
     ("code", r"\b(?:id|code|number|ref|reference)$"),
     ("source", r"\b(?:from|source|origin|src|base|departure)\b"),
     ("target", r"\b(?:to|target|destination|dest|dst|recipient|arrival)\b"),
@@ -407,9 +411,11 @@ WHOLE = (
     r"|数据|一切|所有|记忆|信息|关于"
 )
 NUMBERS = "one|two|three|four|five|six|seven|eight|nine|ten"
+SUM = r"[-(]*\d[\d.)]*(?: ?[-+*/%^]{1,2} ?[-(]*[\d.]*\d\)*)+"
 # Values that a request can hold. Earlier kinds claim their text first.
 VALUES = (
     ("quoted", r"[\"“「]([^\"”」]{1,300})[\"”」]|(?<!\w)'([^']{1,300})'(?!\w)"),
+    ("quoted", r"\b(?:saying|that says) (?:that )?(.*[^.])"),
     ("email", r"(?a)([\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"),
     ("path", r"(?a)(?<![\w./~-])([\w./~-]*\w\.(?-i:[a-z][a-z\d]{1,4}))\b"),
     ("date", rf"(\d{{4}}-\d\d-\d\d|\b(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? \d{{4}})?)"),
@@ -417,6 +423,7 @@ VALUES = (
     ("time", r"(\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m\b)"),
     ("code", r"(?a)\b((?-i:[A-Z]{1,6})[-_]?\d[\w-]*|[a-z]+[-_]\d+)\b"),
     ("number", rf"((?<![\d)])-?\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{NUMBERS})\b)"),
+    ("name", rf"((?<![a-z])(?:{CURRENCIES})(?![a-z]))"),
     ("name", rf"(?:(?<!^)|(?=\w+ \w+$))(?<![.?!] )(?<![A-Za-z'])(?!I\b)({PROPER})"),
     ("name", rf"\b(?:in|to|from) (?-i:(?=[a-z]))({_THING})(?=$| \0| (?:to|for|on) )"),
     (
@@ -442,6 +449,12 @@ OBJECT = (
     r"\b(?:an?|the|my|some) (?!.*\b(?:room|stay|nights?|one|tickets?|seats?|message|booking)\b)"
     r"(?-i:[a-z])|^(?:send|book|order|buy) (?-i:[a-z]+) (?:to|for) |[订消].*[一-鿿][^房间票它]$"
 )
+THIRD_PERSON = (
+    rf"(?:^|(?<=[:.] ))(?!(?:{WH}|it|s?he|th\w+) )({PROPER}) (?=is |lives |works |likes )"
+)
+ITEM_BREAK = r"[.;。；，、\n] ?|,? (?:and )?then |,? and |, "
+# When the fake has asked for a value, "I'm in Oslo" gives one and "I got an email" does not.
+NEW_SUBJECT = r"(?!(?:i'm|i am) (?:in |\d)|我在)(?:i\b|my |我)"
 GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
 NOT_ASKING = rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
 ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"

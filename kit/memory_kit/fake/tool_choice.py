@@ -7,9 +7,9 @@ from typing import Any
 from memory_kit.errors import CourseError
 from memory_kit.fake import language, wording
 from memory_kit.fake.answering import Conversation, answer
-from memory_kit.fake.arguments import Filler, Schema, kind_of
+from memory_kit.fake.arguments import Filler, Schema, as_the_user, kind_of
 from memory_kit.fake.statements import slot_named
-from memory_kit.fake.text import Clause, keywords, rx, spaced
+from memory_kit.fake.text import Clause, clauses_of, keywords, rx, spaced
 
 Call = tuple[str, dict[str, Any]]
 
@@ -64,6 +64,7 @@ class Reply:
 def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Reply:
     """The calls to make, else words: a question or a refusal. No tool is called twice a turn."""
     result = Reply(calls=_saves(chat, tools, called))
+    chat, given = _resume(chat)
     for one in (tool for tool in tools if tool.slot and not tool.saves and tool.name not in called):
         told = [f.value for f in chat.news if (f.slot, f.negated) == (one.slot, one.drops)]
         result.calls += [(one.name, dict.fromkeys(one.schema["properties"], v)) for v in told]
@@ -73,7 +74,7 @@ def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Reply:
             result.text = wording.CANNOT[chat.chinese]
         if not tool or tool.name in called or (tool.saves and chat.news):
             continue
-        filler = Filler(chat, clause.text, tool.words, acts=tool.acts)
+        filler = Filler(chat, clause.text, tool.words, acts=tool.acts, given=given)
         arguments = filler.fill(tool.schema)
         if filler.missing:
             result.text = wording.MISSING[chat.chinese].format(spaced(filler.missing[0]))
@@ -88,8 +89,10 @@ def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> 
     for position, tool in enumerate(tools):
         # An agent binds its response format last, as a class, and it is what ends the turn.
         form = tool.name[0].isupper()
-        about_user = tool.personal or (form and "name" in tool.slots and bool(chat.knowledge.facts))
-        filler = Filler(chat, chat.text, tool.words, about_user, forced=True)
+        person = form and "name" in tool.slots
+        told = as_the_user(chat) if person else chat
+        about_user = tool.personal or (person and bool(told.knowledge.facts))
+        filler = Filler(told, chat.text, tool.words, about_user, forced=True)
         arguments = filler.fill(tool.schema)
         rank = (tool.name not in called, form, not filler.missing, tool.score(keywords(chat.text)))
         options.append((rank, position, tool.name, arguments, filler.missing))
@@ -100,6 +103,23 @@ def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> 
             f"{missing[0]!r}; state the value in the prompt, or give the field a default."
         )
     return name, arguments
+
+
+def _resume(chat: Conversation) -> tuple[Conversation, dict[str, str]]:
+    """If the user is answering the fake's questions: the first request, and the answers."""
+    given: dict[str, str] = {}
+    spoken = [n for n in range(chat.latest + 1) if chat.turns[n].role in ("user", "assistant")]
+    asking = "|".join(form.replace("?", r"\?").format("(.{1,80})") for form in wording.MISSING)
+    while len(spoken) > 2 and (asked := rx(asking).search(chat.turns[spoken[-2]].text)):
+        said = chat.turns[spoken[-1]].text
+        states = {clause.kind for clause in clauses_of(said)} - {"small talk"} == {"statement"}
+        if rx(language.NEW_SUBJECT).match(said) or not (
+            states or rx(r"(?:yes|no)\W*$").match(said)
+        ):
+            break
+        given.setdefault(asked[1] or asked[2], said)
+        del spoken[-2:]
+    return (Conversation(chat.turns, spoken[-1]) if given else chat), given
 
 
 def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool | None:
@@ -122,9 +142,12 @@ def _tool_for(clause: Clause, chat: Conversation, tools: Sequence[Tool]) -> Tool
     best = max((t for t in fitting if t.score(words)), key=lambda t: t.score(words), default=None)
     if clause.kind == "question" and (personal or not best) and answer(clause, chat).sure:
         return None
+    lookup = next((tool for tool in tools if tool.personal and not tool.acts), None)
+    if lookup and personal and best and "place" in best.kinds and not chat.knowledge.facts:
+        return lookup  # "The weather in my city" needs the city first.
     if best or not (clause.kind == "question" or search):
         return best
-    if personal and (lookup := next((t for t in tools if t.personal and not t.acts), None)):
+    if personal and lookup:
         return lookup
     worldly = not personal or search or rx(language.ADVICE).match(text)
     if worldly and not rx(language.UNSEARCHABLE).search(text):

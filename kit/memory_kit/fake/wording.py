@@ -25,7 +25,7 @@ LIMITS = (
 )
 YOU_SAID = ('You said: "{}".', "你说过：“{}”。")
 I_READ = ('I have this: "{}".', "我看到的是：“{}”。")
-MISSING = ("I need one more detail: ask again with the {}.", "还需要一个信息：请带上 {} 再问。")
+MISSING = ("I need one more detail: what should I use for {}?", "还需要一个信息：{} 是什么？")
 RESULT_FOR = ("{}: {}", "{}：{}")
 FAILED = ("That did not work: {}", "没有成功：{}")
 DECLINED = ("You declined {}, so I did not go ahead.", "你拒绝了 {}，所以我没有执行。")

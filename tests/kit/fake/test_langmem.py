@@ -297,3 +297,33 @@ def test_a_lone_capitalised_word_does_not_replace_a_stored_name():
         'The user said "I\'m Wolof".',
         "The user's name is Ines.",
     ]
+
+
+class Triple(BaseModel):
+    subject: str
+    predicate: str
+    object: str
+
+
+def test_triples_are_patched_and_removed():
+    texts = ["I live in Cork and I like jazz.", "I live in Graz.", "I no longer like jazz."]
+    found = managed(*texts, schemas=[Triple], enable_deletes=True)
+    assert found == [{"subject": "user", "predicate": "home", "object": "Graz"}]
+
+
+def test_the_tool_keeps_to_its_schema_and_permitted_actions():
+    store = InMemoryStore()
+    say = agent_on(store, schema=Triple, actions_permitted=("create",))
+    say("I like jazz.", "1")
+    say("Forget that I like jazz.", "1")
+    assert [triple["object"] for triple in held(store).values()] == ["jazz"]
+
+
+def test_the_tool_updates_by_an_id_in_the_system_prompt_or_a_receipt():
+    store, key = InMemoryStore(), "0b9f5a52-3c1e-4d7a-9a55-2f6f0c1d8e44"
+    store.put(("notes", "ines"), key, {"content": "The user works at Acme."})
+    say = agent_on(store, system=f"Memories:\n[{key}] The user works at Acme.")
+    for text in ("I work at Initech.", "I live in Cork.", "I live in Graz."):
+        say(text, "1")
+    assert held(store)[key] == "The user works at Initech."
+    assert sorted(held(store).values()) == ["The user lives in Graz.", held(store)[key]]

@@ -120,7 +120,7 @@ def test_fills_a_schema_with_only_what_was_said(line, expected):
     [
         (Literal["easy", "hard"], "What's 2 + 2?", "easy"),
         (Literal["simple", "complex"], "Prove that there is no largest prime", "complex"),
-        (Literal["easy", "medium", "hard"], "Why is the sky blue?", "easy"),
+        (Literal["easy", "medium", "hard"], "Why is the sky blue?", "medium"),
         (Literal["billing", "shipping"], "I have a shipping problem", "shipping"),
     ],
 )
@@ -128,9 +128,43 @@ def test_classifies_by_difficulty_or_by_a_named_option(options, line, expected):
     assert fill(create_model("Route", label=(options, ...)), line).label == expected
 
 
-def test_a_required_list_of_objects_is_an_error_and_not_an_empty_list():
-    with pytest.raises(CourseError, match="required field 'legs'"):
-        fill(Trip, "From Oslo to Bergen")
+class People(BaseModel):
+    people: list[Person]
+
+
+class Address(BaseModel):
+    city: str
+
+
+class Customer(BaseModel):
+    name: str
+    address: Address | None = None
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("I'm Noor and I live in Amman.", Customer(name="Noor", address=Address(city="Amman"))),
+        ("Hi, I'm Noor.", Customer(name="Noor")),
+        ("Extract this: Omar Said is 52 years old.", Person(name="Omar Said", age=52)),
+        ("It rained all day.", People(people=[])),
+        (
+            "Ada is 30 and lives in Rome. Bo is 25.",
+            People(people=[Person(name="Ada", age=30, city="Rome"), Person(name="Bo", age=25)]),
+        ),
+        (
+            "From Oslo to Bergen by train, then from Bergen to Voss.",
+            Trip(
+                legs=[
+                    Leg(origin="Oslo", destination="Bergen", mode=Mode.TRAIN),
+                    Leg(origin="Bergen", destination="Voss"),
+                ]
+            ),
+        ),
+    ],
+)
+def test_fills_nested_objects_and_reads_of_a_named_person(line, expected):
+    assert fill(type(expected), line) == expected
 
 
 def test_does_not_pick_an_option_at_random():

@@ -163,9 +163,33 @@ def test_makes_one_call_for_each_city():
     assert found == [("forecast", {"location": "Lima"}), ("forecast", {"location": "Quito"})]
 
 
-def test_asks_for_a_missing_argument():
-    reply = run([reserve_table], "Reserve a table")["messages"][-1]
-    assert reply.text == "I need one more detail: ask again with the restaurant."
+def test_asks_for_each_missing_argument_and_takes_the_answers():
+    messages = run([reserve_table], "Reserve a table", "Chez Anna", "we are 5", "8pm")["messages"]
+    assert messages[1].text == "I need one more detail: what should I use for restaurant?"
+    assert calls(messages[-3])[0][1] == {"restaurant": "Chez Anna", "guests": 5, "time": "8pm"}
+
+
+def calculator(expression: str):
+    """Evaluate arithmetic."""
+
+
+@pytest.mark.parametrize(
+    ("tool", "line", "arguments"),
+    [
+        (calculator, "calculate (2 + 3) / 7", ["(2 + 3) / 7"]),
+        (send_email, "Email al@example.com saying I am late", ["al@example.com", "I am late"]),
+        (exchange, "How much is 1,200 USD in EUR?", [1200, "USD", "EUR"]),
+        (exchange, "把99.5美元换成日元", [99.5, "美元", "日元"]),
+    ],
+)
+def test_finds_a_sum_a_message_and_currencies(tool, line, arguments):
+    [(_, found)] = calls(MODEL.bind_tools([tool]).invoke(line))
+    assert list(found.values()) == arguments
+
+
+def test_looks_up_the_users_city_before_its_weather():
+    messages = run([get_user_info, forecast], "What's the weather in my city?")["messages"]
+    assert messages[-1].text.endswith("Foggy in Amman.")
 
 
 @pytest.mark.parametrize("line", ["never mind", "What's my name?", "I'm allergic to figs"])
