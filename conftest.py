@@ -4,12 +4,15 @@ import gc
 import os
 import re
 
+import nbval.kernel
 import pytest
 from hypothesis import settings
+from jupyter_client import KernelManager
 from nbval.plugin import IPyNbCell
 from xdist.scheduler import LoadScopeScheduling
 
 from course_utils.servers.choice import BACKENDS, advice
+from tests.lessons import own_sockets
 from tools.isolation import fetch_embedding_model, isolate
 
 pytest_plugins = ["tests.kit.databases"]
@@ -47,6 +50,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     isolate()
+    nbval.kernel.KernelManager = lambda **options: KernelManager(**options, **own_sockets())
     # nbval's options are relative to the working directory, and this one must not be.
     config.option.nbval_sanitize_with = config.rootpath / "tools" / "sanitize.cfg"
 

@@ -9,6 +9,7 @@ import time
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
 import nbformat
 from jupyter_client import AsyncKernelManager
@@ -36,6 +37,11 @@ def run_lesson(notebook, cwd, env=None, allow_errors=False):
         allow_errors=allow_errors,
     )
     return client.execute(cwd=str(Path(cwd).resolve()), env=os.environ | (env or {}))
+
+
+def own_sockets():
+    """A manager's options. A TCP port that it picks can be taken before the kernel has bound it."""
+    return {"transport": "ipc", "ip": f"@kernel-{uuid4().hex}"} if sys.platform == "linux" else {}
 
 
 def code_of(lesson):
@@ -91,5 +97,5 @@ class _ForkingProvisioner(LocalProvisioner):
 
 class _ForkingManager(AsyncKernelManager):
     def __init__(self, **options):
-        super().__init__(**options)
+        super().__init__(**options, **own_sockets())
         self.provisioner = _ForkingProvisioner(kernel_spec=self.kernel_spec, parent=self)
