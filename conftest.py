@@ -3,6 +3,8 @@
 import gc
 import os
 import re
+import sqlite3
+from datetime import datetime
 
 import nbval.kernel
 import pytest
@@ -90,6 +92,12 @@ class Scheduling(LoadScopeScheduling):
 
 def pytest_xdist_make_scheduler(config, log):
     return Scheduling(config, log)
+
+
+@pytest.fixture(autouse=True)
+def sqlite_dates():
+    """Importing nbformat's signing puts a "T" in SQLite's dates, and then no TTL runs out."""
+    sqlite3.register_adapter(datetime, lambda at: at.isoformat(" "))
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from contextvars import copy_context
 from datetime import datetime
 from functools import cache
 from itertools import islice
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -93,6 +94,8 @@ class ConversationMemory:
         self, user_id: str, question: str, max_tokens: int, seen: Iterable[str] = (), label: int = 0
     ) -> list[Turn]:
         """`recall`, less the messages whose ids are `seen`, with `label` more tokens for each."""
+        if not isinstance(max_tokens, Real):
+            raise TypeError(f"max_tokens must be a number, not {type(max_tokens).__name__}.")
         ids = set(seen)
         return self._find(user_id, question, lambda r: r.fitting(max_tokens, ids, label))
 
@@ -159,6 +162,8 @@ class ConversationMemory:
         await off_the_loop(self.reembed, user_id)
 
     def _find(self, user_id: str, text: str, choose: Callable[[Ranking], list[str]]) -> list[Turn]:
+        if not isinstance(text, str):
+            raise TypeError(f"Ask with a str, such as message.text, not {type(text).__name__}.")
         shelf = Shelf(self.store, user_id)
         with self._cache.mirror(user_id) as mirror:
             for last_try in (False, True):

@@ -260,3 +260,12 @@ def test_a_message_that_json_or_utf8_cannot_hold_is_still_stored(store):
 def test_a_single_message_is_refused_and_not_stored_letter_by_letter(memory, single):
     with pytest.raises(TypeError, match="must be a list"):
         memory.add("u", single, MARCH)
+
+
+@pytest.mark.parametrize(
+    ("question", "budget", "cause"),
+    [("walk", "500", "max_tokens"), ("walk", None, "max_tokens"), (HumanMessage("hi"), 9, "a str")],
+)
+def test_an_argument_of_the_wrong_type_is_named(question, budget, cause):
+    with pytest.raises(TypeError, match=cause):
+        ConversationMemory(InMemoryStore(), Counting()).recall("ingrid", question, budget)
