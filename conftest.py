@@ -43,6 +43,14 @@ SLOW = (
     "tests/kit/fake/test_properties.py",
 )
 FIRST = (*INSTALLATION, "tests/examples/", *(path for path in SLOW if "::" not in path))
+# Short tests that are too many for a run of a minute.
+NUMEROUS = (
+    "tests/claims/",
+    "tests/classroom/exercises/",
+    "tests/classroom/models/",
+    "tests/classroom/bench/",
+    "tests/release/",
+)
 SLOW_FIXTURES = {"require_server", "new_database", "minilm"}
 SLOW_NAMES = re.compile(r"[\[-]postgres[\]-]|another_(process|program)")
 
@@ -72,7 +80,7 @@ def pytest_collection():
 def pytest_collection_modifyitems(items):
     for item in items:
         fixtures = SLOW_FIXTURES.intersection(getattr(item, "fixturenames", ()))
-        if fixtures or item.nodeid.startswith(SLOW) or SLOW_NAMES.search(item.name):
+        if fixtures or item.nodeid.startswith(SLOW + NUMEROUS) or SLOW_NAMES.search(item.name):
             item.add_marker("slow")
         if item.nodeid.startswith(INSTALLATION):
             item.add_marker(pytest.mark.timeout(1800))
