@@ -25,15 +25,6 @@ CALLS = {
 each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 
 
-@pytest.fixture
-def server(monkeypatch):
-    with loopback.serving() as server:
-        monkeypatch.setenv("BASE_URL", server.url)
-        monkeypatch.setenv("API_KEY", loopback.KEY)
-        monkeypatch.setenv("MODEL_NAME", "small")
-        yield server
-
-
 @pytest.mark.parametrize("client", ["openai", "anthropic"])
 @pytest.mark.parametrize("call", [try_model, CALLS["stream"], CALLS["ainvoke"]])
 def test_a_silent_server_is_asked_once_while_we_say_that_we_wait(

@@ -10,15 +10,6 @@ from tests import loopback
 from tests.loopback import error
 
 
-@pytest.fixture
-def server(monkeypatch):
-    with loopback.serving() as server:
-        monkeypatch.setenv("BASE_URL", server.url)
-        monkeypatch.setenv("API_KEY", loopback.KEY)
-        monkeypatch.setenv("MODEL_NAME", "small")
-        yield server
-
-
 def test_fake_says_that_it_is_the_fake():
     assert repr(try_model(get_model())).startswith("The fake model is active, and it answered.")
 
