@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -39,7 +39,7 @@ def diagnose(source: Any, thread_id: Any = None) -> Report:
         except CannotList as error:
             return Report(0, [_finding(rules.not_checked, None, f"No thread was checked. {error}")])
         with tqdm(ids, unit=" threads", delay=QUIET_SECONDS, leave=False, file=sys.stderr) as scan:
-            findings = [finding for name in scan for finding in examine(reader, name)]
+            findings = [finding for _, found in examine_all(reader, scan) for finding in found]
     return Report(len(ids), sorted(findings, key=lambda finding: finding.severity))
 
 
@@ -52,6 +52,18 @@ def _no_such_thread(reader: Reader, thread_id: str) -> str:
             return f"There is no thread {quoted(thread_id)}, nor any other: check the database."
         hint = f" ({'similar' if alike else 'newest'}: {names})"
     return f"There is no thread {quoted(thread_id)}: give a whole id{hint}, or none to check all."
+
+
+def examine_all(
+    reader: Reader, thread_ids: Iterable[str] | None = None
+) -> Iterator[tuple[str, list[Finding]]]:
+    """Each thread's id and findings in turn, so that a caller can show progress or stop.
+
+    Without `thread_ids` it takes every thread, the most recently used first, or raises
+    `CannotList`. A healthy thread has an empty list.
+    """
+    for thread_id in reader.thread_ids() if thread_ids is None else thread_ids:
+        yield thread_id, examine(reader, thread_id)
 
 
 def examine(
