@@ -13,4 +13,4 @@ dependencies:
   - mongodb=8.3
   - pip
   - pip:
-      - -e .[backends,png]
+      - -e .[backends,deepagents,png]
