@@ -12,6 +12,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from course_utils.servers.backend import GET_EXTRA, Backend, output_of
+from course_utils.servers.stall import unless_stalled
 from memory_kit.errors import CourseError
 
 
@@ -94,23 +95,24 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
     client = rattler.Client.default_client()
     print(f"Looking for {backend.title}...", flush=True)
     try:
-        records = await rattler.solve(
-            [channel],
-            backend.packages,
-            gateway=rattler.Gateway(target.with_name("index"), client=client),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        size = sum(record.size or 0 for record in records)
-        with tqdm(desc="Downloading", total=size, unit="B", unit_scale=True) as bar:
-            await rattler.install(
-                records,
-                target,
-                cache_dir=target.with_name("packages"),
-                client=client,
-                reporter=Progress(),  # type: ignore[abstract]  # the other events do nothing
-                # A conda environment has its own path written into its files.
-                alternative_target_prefix=backend.environment,
+        async with unless_stalled(target.parent, received.copy):
+            records = await rattler.solve(
+                [channel],
+                backend.packages,
+                gateway=rattler.Gateway(target.with_name("index"), client=client),
+                virtual_packages=rattler.VirtualPackage.detect(),
             )
+            size = sum(record.size or 0 for record in records)
+            with tqdm(desc="Downloading", total=size, unit="B", unit_scale=True) as bar:
+                await rattler.install(
+                    records,
+                    target,
+                    cache_dir=target.with_name("packages"),
+                    client=client,
+                    reporter=Progress(),  # type: ignore[abstract]  # the other events do nothing
+                    # A conda environment has its own path written into its files.
+                    alternative_target_prefix=backend.environment,
+                )
     except exceptions.SolverError:
         raise _no_build(backend, f"{channel} has none") from None
     except (
@@ -118,6 +120,7 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
         exceptions.InstallerError,
         exceptions.InvalidChannelError,
         exceptions.IoError,
+        TimeoutError,
     ) as error:
         cause = " ".join(str(error).split())[:300]
         raise CourseError(

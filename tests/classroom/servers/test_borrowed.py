@@ -76,7 +76,7 @@ def test_password_is_never_shown_and_every_driver_still_connects(kind, running, 
         here = remember(db.url, db.prefix)
         there = spawn(remember, db.url, db.prefix).result()
         assert (here[0], there[0]) == ("hi", "hi + hi")
-        shown = f"{db} {db.url!s} {db.url!r} {here} {there}"
+        shown = f"{db} {db.url!s} {db.url!r} {here} {there}" + " %s" % db.url  # noqa: UP031
         assert urlsplit(running.url).password not in shown
 
 

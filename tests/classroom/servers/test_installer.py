@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -17,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from course_utils.cli import main
-from course_utils.servers import cache
+from course_utils.servers import cache, stall
 from course_utils.servers.choice import BACKENDS
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-ins are shell scripts")
@@ -56,7 +57,10 @@ def channel(tmp_path):
 
 @pytest.fixture
 def slow_channel(channel):
-    """Sets `asked` when the package is wanted, and sends it once `go` is set."""
+    """Sets `asked` when the package is wanted, and sends it once `go` is set.
+
+    A file whose name ends in `drips` takes two seconds, and one in `stalls` stops halfway.
+    """
 
     class Handler(SimpleHTTPRequestHandler):
         def do_GET(self):
@@ -66,15 +70,27 @@ def slow_channel(channel):
             with suppress(ConnectionError):
                 super().do_GET()
 
+        def copyfile(self, source, output):
+            data = source.read()
+            for part in range(20):
+                output.write(data[len(data) * part // 20 : len(data) * (part + 1) // 20])
+                if self.path.endswith(mirror.drips):
+                    time.sleep(0.1)
+                if self.path.endswith(mirror.stalls) and part == 10:
+                    closing.wait()
+
         def log_message(self, *args):
             pass
 
+    closing = threading.Event()
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=channel)) as mirror:
         mirror.asked, mirror.go = threading.Event(), threading.Event()
+        mirror.drips = mirror.stalls = ()
         mirror.url = f"http://127.0.0.1:{mirror.server_port}/"
         threading.Thread(target=mirror.serve_forever, args=(0.01,), daemon=True).start()
         yield mirror
         mirror.go.set()
+        closing.set()
         mirror.shutdown()
 
 
@@ -136,6 +152,26 @@ def test_failed_download_leaves_nothing(home, channel, slow_channel, fault, caps
     assert servers(slow_channel.url + "gone" * (fault == "no channel"), "redis") == 2
     assert "Redis was not installed" in capsys.readouterr().err
     assert contents(home) == set()
+
+
+@pytest.mark.parametrize("stalls", ["repodata.json", ".tar.bz2", ()], ids=str)
+def test_stalled_download_is_given_up_on(home, slow_channel, stalls, monkeypatch, capsys):
+    monkeypatch.setattr(stall, "PATIENCE", 0.5)
+    if stalls:  # Otherwise not even the package's headers come.
+        slow_channel.stalls = stalls
+        slow_channel.go.set()
+    assert servers(slow_channel.url, "redis") == 2
+    assert "Redis was not installed (nothing arrived for 0.5 seconds)" in capsys.readouterr().err
+    assert contents(home) == set()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("drips", ["repodata.json", ".tar.bz2"])
+def test_slow_download_may_outlast_the_time_limit(home, slow_channel, drips, monkeypatch):
+    monkeypatch.setattr(stall, "PATIENCE", 1.5)
+    slow_channel.drips = drips
+    slow_channel.go.set()
+    assert servers(slow_channel.url, "redis") == 0 and REDIS.find()
 
 
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
