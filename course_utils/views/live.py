@@ -1,5 +1,6 @@
 """A widget that gives way to a still picture whenever there is no kernel behind it."""
 
+import atexit
 from typing import Any
 
 import ipywidgets as widgets
@@ -20,6 +21,8 @@ class LiveView(widgets.VBox):  # type: ignore[misc]
     def __init__(self, children: list[Any]) -> None:
         super().__init__(children)
         self.add_class("course-live")
+        # JupyterLab marks a widget when its kernel restarts, but not when it shuts down.
+        atexit.register(self.close)
 
     def _still(self) -> tuple[str, str]:
         """The picture's title, and its HTML."""

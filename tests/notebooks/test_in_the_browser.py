@@ -87,7 +87,7 @@ def expect_widgets(notebook, live):
     expect(notebook.locator(".jp-OutputArea").get_by_text("Printed.")).to_be_visible()
 
 
-def test_each_widget_becomes_its_picture_when_the_kernel_or_the_server_restarts(tmp_path):
+def test_each_widget_becomes_its_picture_when_the_kernel_or_the_server_ends(tmp_path):
     with lab.open_course(tmp_path) as page:
         notebook = lab.create_notebook(page, "mine.ipynb", GRAPH, SLIDER, "explore(graph)", BOX)
         assert lab.run_all(page)
@@ -107,6 +107,9 @@ def test_each_widget_becomes_its_picture_when_the_kernel_or_the_server_restarts(
         expect_widgets(notebook, live=False)
         assert lab.run_all(page)
         expect_widgets(notebook, live=True)
+
+        page.evaluate("jupyterapp.commands.execute('kernelmenu:shutdown')")
+        expect_widgets(notebook, live=False)
 
 
 class TestChatBox:
