@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from memory_kit.fake import language, wording
@@ -44,6 +45,29 @@ class Conversation:
         facts = [f for f in self.knowledge.facts if f.source.turn == self.latest and not f.doubt]
         return sorted(facts[-MOST_CLAUSES:], key=lambda fact: self.text.find(fact.value))
 
+    @cached_property
+    def sequels(self) -> dict[int, Note]:
+        """By a sentence's id, the next one if it may amend it: "Typo, it's John", "Also latex"."""
+        said = [note for note in self.knowledge.notes if note.role == "user"]
+        return {
+            id(first): then
+            for first, then in pairwise(said)
+            if then.unread and then.turn - first.turn < 3
+            if then.text.startswith(f"{first.text}. ") or rx(language.SEQUEL).match(then.text)
+        }
+
+    @cached_property
+    def unsettled(self) -> Note:
+        """The last sentence in which the user denied or changed something that no pattern read."""
+        return next((n for n in reversed(self.knowledge.notes) if n.unsettles), Note("", turn=-1))
+
+    def is_certain(self, fact: Fact) -> bool:
+        """Whether nothing said since, on whatever subject, may have changed the fact."""
+        source, last = fact.source, self.unsettled
+        stands = fact.slot == "name" or source is last or source.turn > last.turn
+        partial = _is_a_move(fact) or (fact.negated and source.unread)
+        return stands and not partial and id(source) not in self.sequels
+
     def join(self, parts: Sequence[str]) -> str:
         return ("" if self.chinese else " ").join(dict.fromkeys(parts))
 
@@ -82,11 +106,10 @@ def acknowledgement(chat: Conversation, saved: bool) -> list[str]:
 def answer(question: Clause, chat: Conversation) -> Answer:
     """Answer from facts, else by quoting, else say so."""
     text, zh = question.plain, chat.chinese
-    if rx(language.EARLIER_MESSAGE).search(text):
-        earlier = [turn.text for turn in chat.turns[: chat.latest] if turn.role == "user"]
-        if earlier:
-            said = earlier[0 if rx("first|第一").search(text) else -1]
-            return Answer(wording.YOU_SAID[zh].format(said[:300].rstrip(".。")))
+    before = [turn.text for turn in chat.turns[: chat.latest] if turn.role == "user"]
+    if before and rx(language.EARLIER_MESSAGE).search(text):
+        said = before[0 if rx("first|第一").search(text) else -1]
+        return Answer(wording.YOU_SAID[zh].format(said[:300].rstrip(".。")))
     if rx(language.EVERYTHING).search(text):
         notes = _about_the_user(chat)[-5:]
         found = _state(chat.knowledge.facts, notes, chat)
@@ -108,8 +131,9 @@ def answer(question: Clause, chat: Conversation) -> Answer:
     if creative:
         return Answer(wording.LIMITS[zh], sure=False)
     # Words alone cannot tell that "I drive a Skoda" bears on "What car do I have?".
-    unread = [n for n in _about_the_user(chat) if not rx(language.SOMEONE_ELSE).match(n.text)]
-    if unread and personal and {*slots} <= {"job", "origin", "diet", "avoid", "like", "employer"}:
+    earlier = [note for note in _about_the_user(chat) if not note.text.endswith(question.text)]
+    unread = [note for note in earlier if not rx(language.SOMEONE_ELSE).match(note.text)]
+    if unread and personal and "name" not in slots:
         return Answer(chat.join([wording.UNSURE[zh], _state([], unread[-2:], chat)]), sure=False)
     topic = wording.TOPICS.get(slots[0], ("", ""))[zh] if slots and personal and not details else ""
     if not topic and (owned := rx(language.OWNED).search(question.plain)):
@@ -137,7 +161,7 @@ def _from_facts(
     facts, notes = chat.knowledge
     found = [f for f in facts if f.slot in slots]
     related = " ".join(language.RELATED.get(slot, "") for slot in slots).split()
-    found = found or [fact for fact in facts if fact.slot in related]
+    found = found or [f for f in facts if f.slot in related and (not details or "avoid" in slots)]
     if found and rx(language.OBLIQUE).search(rest.replace("not", "") if "avoid" in slots else rest):
         return ""
     others = [(f, keywords(f.slot)) for f in facts if f.slot not in language.ASKS]
@@ -156,9 +180,10 @@ def _from_facts(
 def _state(facts: list[Fact], notes: list[Note], chat: Conversation) -> str:
     """The certain facts in the fake's words, then the doubtful ones and the notes in quotes."""
     zh = chat.chinese
-    facts = [f._replace(doubt=f.doubt or f.source) if _is_a_move(f) else f for f in facts]
+    facts = [f if chat.is_certain(f) else f._replace(doubt=f.doubt or f.source) for f in facts]
     said = [sentence(phrase, zh) for phrase in phrases([f for f in facts if not f.doubt], zh)]
     notes = [note for fact in facts if fact.doubt for note in (fact.source, fact.doubt)] + notes
+    notes = [each for note in notes for each in (note, chat.sequels.get(id(note), note))]
     for note in notes:
         if not any(other.text.startswith(f"{note.text}. ") for other in notes[-MOST_CLAUSES:]):
             form = wording.YOU_SAID if note.role == "user" else wording.I_READ

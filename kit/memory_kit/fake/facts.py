@@ -26,6 +26,7 @@ class Note(NamedTuple):
     role: str = "user"
     turn: int = 0
     unread: str = ""  # the part of it that gave no fact
+    unsettles: str = ""  # its unread words, if they deny or change something
 
 
 class Fact(NamedTuple):

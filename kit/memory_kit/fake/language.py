@@ -24,14 +24,14 @@ SPELLINGS = {
 }  # fmt: skip
 WH = "what|where|who|when|which|why|how"
 ASKING = (
-    "tell|show|list|remind(?! me (?:to|at|in|on|tomorrow))|write|recommend|suggest|give|explain"
-    "|describe|compose|plan|say|help|translate|summari[sz]e"
+    "tell|show|list|remind(?! me (?:to|at|in|on|every|tomorrow))|write|recommend|suggest|give"
+    "|explain|describe|compose|plan|say|help|translate|summari[sz]e"
 )
 DELETING = "delete|remove|forget|erase|wipe|clear|purge"
 ACTING = rf"(?:{DELETING}|book|reserve|cancel|send|order|buy|pay|create|transfer|turn off)\b"
 DOING = (
     rf"{ACTING}|search|find|look|check|get|convert|calculate|multiply|add|email|save|store|set"
-    "|update|change|make|unsubscribe|schedule|remind me (?:to|at|in)"
+    "|update|change|make|unsubscribe|schedule|remind me (?:to|at|in|every)"
     "|play|put|keep|use|be|do not|always|never"
 )
 CLAUSE_BREAK = (
@@ -58,6 +58,7 @@ SMALL_TALK = (
 )
 QUESTION = (
     rf"(?:{WH}|{ASKING}|(?:am|do|did|can|could|should|would|will|have) (?:i|you|we)"
+    r"|wh\w+ (?:do|am|is)"
     r"|(?:is|are|was|does|will) (?:my|it|there|the|you|he|she|(?-i:[A-Z])\w+)|any)\b"
 )
 QUESTION_ZH = (
@@ -73,7 +74,7 @@ REQUEST = (
     r"|忘[记掉]|退订|注销)"
     rf"|(?:(?:can|could|would|will) you|i (?:want|need|would like) you to) (?!(?:please )?"
     rf"(?:{ASKING}|recall|remember|know|do)\b)|(?:i|we) (?:need|want|would like) (?:an?|my|the|it) "
-    r"|(?!.*(?:什么|哪|写|讲|推荐|总结))(?:.{0,4}(?:帮|替|提醒)我|给我|我(?:[想要]让|要|希望)你|麻烦)"
+    r"|(?!.*(?:什么|哪|写|讲|推荐|总结))(?:.{0,9}(?:帮|替|提醒)我|给我|我(?:[想要]让|要|希望)你|麻烦)"
 )
 # What a statement has and a bare order, such as "Shred those files", lacks: a subject.
 DECLARATIVE = (
@@ -103,7 +104,8 @@ NO_NEWS = rf"{SOMEONE_ELSE}|{REQUEST}|if |i wish|如果|i used to|我以前"
 # In a sentence with one of these, "I live in Rome" may not be so.
 FRAMED = (
     r"\b(?:if|unless|suppose|imagine|pretend|wish|dreams?|thinks?|thought|(?-i:says?|said)|told|maybe"
-    r"|perhaps|probably|might|kidding|joking|joke|lied?|until|except)\b|^(?:in|when|as|once|back) "
+    r"|perhaps|probably|might|kidding|joking|joke|lol|haha|lied?|until|except)\b"
+    r"|^(?:in|when|as|once|back) "
     r"|[\"“]|假如|如果|要是|假设|假装|可能|也许|以为|说|梦|以前|曾经|时候|玩笑|除了"
 )
 SUPPOSING = r"(?:if|suppose|imagine|pretend|i wish)\b|假如|如果|要是|假设"
@@ -121,6 +123,11 @@ LEANING = (
     r"|make that|scratch that|(?:i was )?(?:just |only )?(?:kidding|joking)|i lied|not)\b"
     r"|(?:(?:actually|sorry|oops|no|wait),? )+\w+$|(?:不对|其实)?，?(?:[他她它是]|开玩笑|骗你|说错)"
 )
+# A sentence that may amend the one before: short with no subject, or a change of mind.
+SEQUEL = (
+    rf"(?!(?:i|my|we|our|the|an?|there)\b|我|{REQUEST}|(?:{OPENER})(?:i|my|we)\b).{{1,40}}$"
+    r"|(?:please )?forget |忘[记掉]|.*\b(?:change[ds]?|instead|moved|quit|actually)\b"
+)
 # A last clause that can take back the one before: "I guess", or Chinese with no subject.
 AFTERTHOUGHT = r", i \w+$|(?:[，,]|但是)(?![我你他她])[一-鿿][^，,]*$"
 # Who the user is, by who is speaking. The second group marks a possessive.
@@ -132,7 +139,7 @@ SUBJECTS = {
 }
 ADVERBS = (
     r"(?-i:\b(?:really|also|still|now|currently|just|recently|actually|absolutely|severely) "
-    r"|,? (?:now|too|as well|instead|any ?more|any longer|these days|a lot|lol|haha|btw|please)\b"
+    r"|,? (?:now|too|as well|instead|any ?more|any longer|these days|a lot|btw|please)\b"
     r"(?=,|$))|, not [\w ]+$|[了啦呀啊哦]$|^(?:现在|目前|也|还|很|非常|特别|已经|刚刚?|最近|其实)+"
 )
 NEGATION = r"(?:^|(?<=^am )|(?<=^is )|(?<=^are ))(?:do not|does not|no longer|not) |^不再?"

@@ -112,7 +112,6 @@ class _Reader:
         self.notes: list[Note] = []
         self.turn = 0
         self.last = Note("")  # the latest sentence that is not the assistant's or a tool's
-        self.unsettling: list[tuple[str, Note]] = []  # unread words that deny or change something
 
     def message(self, text: str, role: str) -> None:
         if role == "assistant" and (echo := rx(wording.ECHOES).search(text)):
@@ -184,9 +183,9 @@ class _Reader:
         implied = bool(role != "user" and not lead and rx(r"[-*•]|\w+s |allergic").match(said))
         found, unread = [], []
         parts = [clause for clause in clauses(said) if clause.kind != "small talk"]
-        framed = rx(language.FRAMED).search(text)
         for clause in (clause for clause in parts if clause.kind != "question"):
-            facts = [] if framed else facts_in(clause.plain, role, implied)
+            facts = facts_in(clause.plain, role, implied)
+            facts = [] if facts and rx(language.FRAMED).search(text) else facts
             implied = bool(facts) and facts[0].slot in language.ASKS
             found += facts
             instructs = clause.kind == "request" or rx(r"your?\b|你").match(clause.text)
@@ -204,16 +203,15 @@ class _Reader:
             if self.last.unread:
                 rest = text
                 self.notes[-3:] = [note for note in self.notes[-3:] if note is not self.last]
-        note = Note(text, role, self.turn, rest)
+        changes = " ".join(c.raw for c in unread if c.kind == "statement" and role == "user")
+        unsettles = changes and rx(language.UNSETTLING).search(said if lead else changes)
+        note = Note(text, role, self.turn, rest, f"{lead} {changes}" if unsettles else "")
         self.keep(found, note)
         self.last = note if role not in ("assistant", "tool") else self.last
-        changes = " ".join(c.raw for c in unread if c.kind == "statement")
-        if role == "user" and changes and rx(language.UNSETTLING).search(said if lead else changes):
-            self.unsettling.append((f"{lead} {changes}", note))
 
     def doubting(self, facts: list[Fact]) -> list[Fact]:
         """The facts, each with any later sentence on its subject that no pattern could read."""
-        unsettled = {word: note for said, note in self.unsettling for word in keywords(said)}
+        unsettled = {word: n for n in self.notes if n.unsettles for word in keywords(n.unsettles)}
         order = defaultdict(lambda: len(self.notes), {id(n): i for i, n in enumerate(self.notes)})
         names = tuple(fact.value for fact in facts if fact.slot == "name")
         unread = [note for note in reversed(self.notes) if note.unread and note.role == "user"]

@@ -53,15 +53,10 @@ def verdict(model, case):
     return "false" if claim else "unknown", reply
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_no_reply_is_false(case):
-    kind, reply = verdict(FakeChatModel(), case)
-    assert kind != "false", reply
-
-
-def test_it_seldom_misses_a_sentence_that_bears_on_the_question():
-    counts = Counter(verdict(FakeChatModel(), case)[0] for case in CASES)
-    assert counts["unknown"] <= len(CASES) / 50
+def test_no_reply_is_false_and_few_miss_a_sentence_that_bears_on_the_question():
+    verdicts = {case: verdict(FakeChatModel(), case) for case in CASES}
+    assert {case: reply for case, (kind, reply) in verdicts.items() if kind == "false"} == {}
+    assert sum(kind == "unknown" for kind, _ in verdicts.values()) <= len(CASES) / 50
 
 
 def manual_examples():

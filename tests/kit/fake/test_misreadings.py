@@ -52,7 +52,7 @@ My sister is a vet in Cork | Where does my sister work? > You said: "My sister i
 I'm a nurse | Where do I work? > I don't know. Nothing in this conversation says.
 I'm a tourist in Porto > Got it.
 I work at Acme | I quit my job at Acme to travel | Where do I work? > You said: "I work at Acme". You said: "I quit my job at Acme to travel".
-I work at Acme | I quit smoking | I left Paris | Where do I work? > You work at Acme.
+I work at Acme | I quit smoking | I left Paris | Where do I work? > You said: "I work at Acme". You said: "I quit smoking".
 我是北京人 | 我是哪里人 > 你说过：“我是北京人”。
 我是负责人 > 明白了。
 我叫了外卖 > 明白了。
