@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import ModuleType
 
 from memory_kit.doctor.findings import Severity
 from memory_kit.doctor.secrets import secrets_in
@@ -49,6 +50,12 @@ class Case:
     def keeps_state(self) -> bool:
         """False for a subgraph that starts afresh on each call, whose namespace has a task's id."""
         return ":" not in self.thread.namespace
+
+    @property
+    def caller(self) -> str:
+        """For a subgraph, the id of the graph's checkpoint after which it last ran."""
+        parents = self.thread.head.metadata.get("parents")
+        return str(parents.get("")) if isinstance(parents, dict) else ""
 
     @cached_property
     def steps(self) -> list[tuple[Checkpoint, Checkpoint]]:
@@ -97,9 +104,14 @@ class Rule:
 def rule(
     severity: Severity, lesson: str, subgraphs: bool = False
 ) -> Callable[[Callable[[Case], Faults]], Rule]:
-    """Make a rule of a function in `rules.py`. Its name, with hyphens, is the code.
+    """Make a rule of a function in `rules/`. Its name, with hyphens, is the code.
 
     It yields a message for each fault at the head, or (checkpoint, message) for one elsewhere.
     With `subgraphs`, it also sees each subgraph whose state still matters.
     """
     return lambda find: Rule(find.__name__.replace("_", "-"), severity, lesson, subgraphs, find)
+
+
+def rules_in(*modules: ModuleType) -> list[Rule]:
+    """The rules of these modules, in the order in which they are written."""
+    return [item for module in modules for item in vars(module).values() if isinstance(item, Rule)]

@@ -8,9 +8,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from memory_kit.doctor import rules
 from memory_kit.doctor.case import Case, Rule
 from memory_kit.doctor.findings import Finding, Report, quoted, subgraph_name, why_unread
+from memory_kit.doctor.rules import RULES
+from memory_kit.doctor.rules.unchecked import not_checked, unread
 from memory_kit.errors import CourseError
 from memory_kit.plural import count
 from memory_kit.threads.reader import CannotList, Reader, Unreadable
@@ -37,7 +38,7 @@ def diagnose(source: Any, thread_id: Any = None) -> Report:
         try:
             ids = sorted(reader.thread_ids()) if thread_id is None else [str(thread_id)]
         except CannotList as error:
-            return Report(0, [_finding(rules.not_checked, None, f"No thread was checked. {error}")])
+            return Report(0, [_finding(not_checked, None, f"No thread was checked. {error}")])
         with tqdm(ids, unit=" threads", delay=QUIET_SECONDS, leave=False, file=sys.stderr) as scan:
             findings = [finding for _, found in examine_all(reader, scan) for finding in found]
     return Report(len(ids), sorted(findings, key=lambda finding: finding.severity))
@@ -78,8 +79,8 @@ def examine(
         for case in _cases(reader, family or reader.family(thread_id)):
             findings += _apply_rules(case)
     except Exception as error:  # One thread must not end the scan.
-        message = rules.unread("The thread", why_unread(error))
-        findings.append(_finding(rules.not_checked, Thread(thread_id, "", {}), message))
+        message = unread("The thread", why_unread(error))
+        findings.append(_finding(not_checked, Thread(thread_id, "", {}), message))
     return findings
 
 
@@ -92,12 +93,11 @@ def _cases(reader: Reader, family: dict[str, Thread]) -> Iterator[Case]:
     yield root
     latest = {}
     for name, thread in family.items():
-        parents = thread.head.metadata.get("parents")
-        caller = str(parents.get("")) if isinstance(parents, dict) else ""
-        left_behind = caller in root.thread.checkpoints and caller not in root.thread.live
+        case = Case(reader, thread, family, root)
+        left_behind = case.caller in root.thread.checkpoints and case.caller not in root.thread.live
         if name and not (left_behind and ":" in name):
-            latest[subgraph_name(name)] = thread
-    yield from (Case(reader, latest[name], family, root) for name in sorted(latest))
+            latest[subgraph_name(name)] = case
+    yield from (latest[name] for name in sorted(latest))
 
 
 def _apply_rules(case: Case) -> Iterator[Finding]:
@@ -105,8 +105,8 @@ def _apply_rules(case: Case) -> Iterator[Finding]:
     flawed: dict[str, list[Checkpoint]] = defaultdict(list)
     for checkpoint, reason in case.reader.flaws(thread):
         flawed[reason].append(checkpoint)
-    for rule in vars(rules).values():
-        if not isinstance(rule, Rule) or (case.root and not rule.subgraphs):
+    for rule in RULES:
+        if case.root and not rule.subgraphs:
             continue
         try:
             for fault in rule.find(case):
@@ -120,7 +120,7 @@ def _apply_rules(case: Case) -> Iterator[Finding]:
         last, others = checkpoints[-1], len(checkpoints) - 1
         what = f"Checkpoint {last.label}"
         what += f", like {count(others, 'earlier one')}," if others else ""
-        yield _finding(rules.not_checked, thread, rules.unread(what, reason), last)
+        yield _finding(not_checked, thread, unread(what, reason), last)
 
 
 def _finding(

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,8 +13,10 @@ from memory_kit.plural import count
 from memory_kit.threads.reader import Unreadable
 
 OWN_ERROR = "the doctor's own code raised"
+HISTORY = "This describes the thread's history, so it stays after the mend."
 _JSON_FIELDS = ("code", "severity", "thread_id", "checkpoint_id", "message", "lesson")
 SHOWN = 100  # Findings or changes in a notebook's output.
+MANY = 10  # From this many findings on, a report begins with a count for each code.
 _UUID = re.compile(r":[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 Severity = Literal["error", "warning"]
@@ -30,6 +33,12 @@ def quoted(text: object) -> str:
     """A stored name, made printable and put in quotes."""
     shown = printable(text, 80)
     return f'"{shown}"' if "'" in shown else f"'{shown}'"
+
+
+def some(items: Sequence[object]) -> str:
+    """The first three, and how many more there are."""
+    more = f" and {len(items) - 3:,} more" if len(items) > 3 else ""
+    return ", ".join(map(str, items[:3])) + more
 
 
 def why_unread(error: Exception) -> str:
@@ -118,19 +127,30 @@ class Report:
         return json.dumps({"threads": self.threads, "findings": findings}, indent=2)
 
     def __str__(self) -> str:
-        return "\n\n".join([self.summary, *map(repr, self)])
+        return "\n\n".join([self._heading(), *map(repr, self)])
 
     def __repr__(self) -> str:
-        return "\n\n".join([self.summary, *map(repr, self.findings[:SHOWN]), *self._left_out()])
+        return "\n\n".join([self._heading(), *map(repr, self.findings[:SHOWN]), *self._left_out()])
 
     def _repr_html_(self) -> str:
         return render(
             "memory_kit.doctor",
             "report.html",
             summary=self.summary,
+            tally=self._tally(),
             findings=self.findings[:SHOWN],
             left_out=self._left_out(),
         )
+
+    def _tally(self) -> list[tuple[str, Severity, str]]:
+        """(count, severity, code) for many findings: errors first, then the commonest."""
+        counts = Counter((f.severity, f.code) for f in self if len(self) >= MANY)
+        ranked = sorted(counts, key=lambda kind: (kind[0], -counts[kind], kind[1]))
+        return [(f"{counts[kind]:,}", *kind) for kind in ranked]
+
+    def _heading(self) -> str:
+        rows = [f"{number:>7}  {severity:7}  {code}" for number, severity, code in self._tally()]
+        return "\n".join([self.summary, *rows])
 
     def _left_out(self) -> list[str]:
         more = len(self) - SHOWN

@@ -15,11 +15,16 @@ from unittest.mock import patch
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    ModelCallLimitMiddleware,
+    SummarizationMiddleware,
+)
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.messages import messages_to_dict as to_dicts
 from langgraph import channels
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.errors import GraphRecursionError
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, interrupt
@@ -268,11 +273,38 @@ def two_turns_saved_at_exit(saver, config):
 
 @leaves("repeated-system-prompt")
 def prompt_on_each_turn(saver, config):
-    for text in ("Hello", "Goodbye"):
-        line(saver).invoke({"messages": [("system", "Be brief."), ("user", text)]}, config)
+    def prepends(state):
+        prompt = [RemoveMessage(id="__remove_all__"), ("system", "Be brief.")]
+        return {"messages": [*prompt, *state["messages"]]}
+
+    say(line(saver, prepends, reply), config, "Hello", "Goodbye")
 
 
-@leaves("repeated-system-prompt")
+@leaves("misplaced-system-message")
+def second_set_of_instructions(saver, config):
+    for prompt in ("Be brief.", "Speak French."):
+        line(saver).invoke({"messages": [("system", prompt), ("user", "Hello")]}, config)
+
+
+@leaves("empty-message")
+def sent_nothing(saver, config):
+    say(line(saver), config, "Hello", "")
+
+
+@leaves("error-stored-as-reply")
+def out_of_model_calls(saver, config):
+    limit = ModelCallLimitMiddleware(thread_limit=1)
+    say(create_agent(FakeChatModel(), middleware=[limit], checkpointer=saver), config, "Hi", "Hm")
+
+
+@leaves("tool-loop")
+def looped_to_the_recursion_limit(saver, config):
+    model = FakeChatModel(script=[call(str(number)) for number in range(6)])
+    with hours_from_now(-1), suppress(GraphRecursionError):
+        say(create_agent(model, [book], checkpointer=saver), config | {"recursion_limit": 12}, "Go")
+
+
+@leaves("misplaced-system-message", "repeated-system-prompt")
 def prompt_with_the_time(saver, config):
     for hour in range(3):
         line(saver).invoke({"messages": [("system", f"It is {hour}:00."), ("user", "Hi")]}, config)
@@ -306,7 +338,7 @@ def encrypted(saver, config):
         say(line(saver, calls), config, "Book it.")
 
 
-@leaves("not-checked", possible=HAS_DELTAS)
+@leaves(possible=HAS_DELTAS)
 def delta_with_an_unknown_reducer(saver, config):
     line(saver, lambda state: {"total": 2}, schema=DeltaSum).invoke({"total": 1}, config)
 

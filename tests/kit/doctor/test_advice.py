@@ -8,7 +8,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from memory_kit import diagnose, repair
-from memory_kit.doctor import diagnosis, rules
+from memory_kit.doctor import diagnosis
+from memory_kit.doctor.rules import content
 from memory_kit.errors import CourseError
 from memory_kit.threads import snapshots
 from tests.kit.doctor import patients
@@ -34,7 +35,7 @@ def bug(*args):
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        (rules, "first_resend"),
+        (content, "first_resend"),
         (diagnosis, "_cases"),
         (snapshots, "_from_channels"),
     ],

@@ -7,15 +7,15 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from memory_kit import diagnose
-from memory_kit.doctor import rules
-from memory_kit.doctor.case import Rule, rule
+from memory_kit.doctor import diagnosis
+from memory_kit.doctor.case import rule
+from memory_kit.doctor.rules import RULES
 from memory_kit.doctor.secrets import secrets_in
 from tests.kit.doctor import patients
 from tests.kit.doctor.patients import EXPECTED, SECRET, Delta, line, say
 from tests.kit.opening import SAVERS
 
 CONFIG = {"configurable": {"thread_id": "1"}}
-RULES = [value for value in vars(rules).values() if isinstance(value, Rule)]
 
 
 def codes(report, names=EXPECTED):
@@ -103,7 +103,7 @@ def test_one_function_adds_a_rule(monkeypatch):
         if len(case.state.values["messages"]) > 2:
             yield "Trim it."
 
-    monkeypatch.setattr(rules, "long_thread", long_thread, raising=False)
+    monkeypatch.setattr(diagnosis, "RULES", [*RULES, long_thread])
     graph = line(InMemorySaver())
     say(graph, CONFIG, "One", "Two")
     assert [(f.code, f.label, f.message) for f in diagnose(graph)] == [
