@@ -24,6 +24,7 @@ class Line:
     was: str = ""  # A short old value, shown on the same line.
     more: str = ""  # Set by folding: the part that opens on a click.
     left_out: str = ""
+    rest_at: str = ""  # Where the explorer has what was left out.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Row:
     mark: str = ""
     aside: str = ""
     ruled: bool = False  # A line above sets it apart.
+    sought: bool = False  # The page scrolls to it.
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,16 @@ _OPEN_CHARS, _OPEN_LINES, LABEL_CHARS, _FACTS_CHARS = 500, 10, 60, 200
 
 
 def panel(
-    title: str, facts: str, sections: Sequence[Section | Callable[[], Section]], noun: str = "key"
+    title: str,
+    facts: str,
+    sections: Sequence[Section | Callable[[], Section]],
+    noun: str = "key",
+    address: str = "",
 ) -> View:
-    """Lay out a view. A section given as a function is read only if there is room to show it."""
+    """Lay out a view. A section given as a function is read only if there is room to show it.
+
+    With an `address`, each cut is marked with that and the numbers of its section and row.
+    """
 
     @cache
     def section(index: int) -> Section:
@@ -82,15 +91,20 @@ def panel(
         shown = [
             Section(facts=_gap(item, noun))
             if isinstance(item, range)
-            else _fit(section(item), room)
+            else _fit(section(item), room, address and f"{address} {item}")
             for item in _pick(len(sections), room.items)
         ]
-        widest = max((len(_label(row)) for part in shown for row in part.rows), default=0)
-        html = render("panel.html", title=title, facts=facts, sections=shown, widest=widest)
-        text = "\n".join([_joined(title, facts), *_as_text(shown)])
-        if len(html.encode()) + len(text.encode()) < _MAX_BYTES:
+        view = whole_panel(title, facts, shown)
+        if len(view.html.encode()) + len(view.text.encode()) < _MAX_BYTES:
             break
-    return View(html, text)
+    return view
+
+
+def whole_panel(title: str, facts: str, sections: list[Section]) -> View:
+    """Lay out sections as they are. The caller has made their text printable and bounded."""
+    widest = max((len(_label(row)) for part in sections for row in part.rows), default=0)
+    html = render("panel.html", title=title, facts=facts, sections=sections, widest=widest)
+    return View(html, "\n".join([_joined(title, facts), *_as_text(sections)]))
 
 
 def _pick(total: int, room: int, wanted: Sequence[int] = ()) -> Iterator[int | range]:
@@ -110,12 +124,12 @@ def _gap(gap: range, noun: str) -> str:
     return f"… {count(len(gap), noun)} left out"
 
 
-def _fit(section: Section, room: _Room) -> Section:
+def _fit(section: Section, room: _Room, address: str) -> Section:
     faulty = [i for i, row in enumerate(section.rows) if any(x.tone == "bad" for x in row.lines)]
     rows = [
-        Row("", [Line(remark=_gap(item, section.noun))])
+        Row("", [Line(remark=_gap(item, section.noun), rest_at=address and f"{address} {item[0]}")])
         if isinstance(item, range)
-        else _fit_row(section.rows[item], room)
+        else _fit_row(section.rows[item], room, address and f"{address} {item}")
         for item in _pick(len(section.rows), room.items, faulty)
     ]
     title, facts = _clip(section.title, LABEL_CHARS), _clip(section.facts, _FACTS_CHARS)
@@ -123,15 +137,17 @@ def _fit(section: Section, room: _Room) -> Section:
     return replace(section, title=title, lead=lead, facts=facts, rows=rows)
 
 
-def _fit_row(row: Row, room: _Room) -> Row:
+def _fit_row(row: Row, room: _Room, address: str) -> Row:
     lines = [
-        Line(remark=_gap(item, "line")) if isinstance(item, range) else _fold(row.lines[item], room)
+        Line(remark=_gap(item, "line"), rest_at=address)
+        if isinstance(item, range)
+        else _fold(row.lines[item], room, address)
         for item in _pick(len(row.lines), room.items)
     ]
     return replace(row, label=_clip(row.label, LABEL_CHARS), lines=lines)
 
 
-def _fold(line: Line, room: _Room) -> Line:
+def _fold(line: Line, room: _Room, address: str) -> Line:
     text, total = _head(line.text, room.chars)
     start = "\n".join(text[:_OPEN_CHARS].split("\n")[:_OPEN_LINES])
     return replace(
@@ -141,6 +157,7 @@ def _fold(line: Line, room: _Room) -> Line:
         remark=_clip(line.remark, min(room.chars, _FACTS_CHARS)),
         more=text[len(start) :],
         left_out=f"{count(total - len(text), 'character')} left out" if total > len(text) else "",
+        rest_at=address if total > len(text) else line.rest_at,
     )
 
 

@@ -1,7 +1,9 @@
 """The explorer's page: where a checkpoint lies, the step to it, its state and pending writes."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from course_utils.views.explorer.tree import checkpoint_tree
@@ -14,15 +16,28 @@ from course_utils.views.wording import describe
 from memory_kit.doctor.findings import why_unread
 from memory_kit.plural import count
 from memory_kit.threads.decoding import Unread
+from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import Reader
 from memory_kit.threads.records import ERROR, INTERRUPT, RESUME, Checkpoint, Thread
 from memory_kit.threads.snapshots import Step
 
 _REACH = 12  # Checkpoints in the strip on each side of the chosen one.
+_MATCHES = 3
 
 
-def checkpoint_page(reader: Reader, visit: Visit, thread: Thread, checkpoint: Checkpoint) -> View:
-    """A plain thread gets a strip of labels at the top, and any other a tree."""
+@dataclass(frozen=True)
+class Sheet:
+    """What a panel holds, before it is folded to fit or cut into pages."""
+
+    title: str
+    facts: str
+    sections: Sequence[Section | Callable[[], Section]]
+
+
+def checkpoint_sheets(
+    reader: Reader, visit: Visit, thread: Thread, checkpoint: Checkpoint
+) -> tuple[list[Sheet], Step | None]:
+    """The step to a checkpoint, its pending writes and its state; and the step, if it was read."""
     title = f"State of thread {thread.id!r}"
     title += f", subgraph {visit.names[thread.namespace]}" if thread.namespace else ""
     place = whereabouts(thread, checkpoint)
@@ -33,15 +48,42 @@ def checkpoint_page(reader: Reader, visit: Visit, thread: Thread, checkpoint: Ch
         if unread := [_unread(key, why) for key, why in step.snapshot.unread.items()]:
             rest = sections if step.snapshot.values else sections[-1:]
             sections = [Section(rows=unread, noun="key"), *rest]
-        panels = [
+        sheets = [
             _changes(thread, checkpoint, step, unknown),
             *_pending_writes(reader, thread, checkpoint),
-            panel(title, place, sections),
+            Sheet(title, place, [_guarded(section) for section in sections]),
         ]
     except Exception as error:  # The other checkpoints must still open.
         reason = why_unread(error)
-        panels = [panel(title, place, [Section(rows=[_unread(checkpoint.label, reason)])])]
+        sheets = [Sheet(title, place, [Section(rows=[_unread(checkpoint.label, reason)])])]
+    return sheets, step
 
+
+def _guarded(section: Section | Callable[[], Section]) -> Callable[[], Section]:
+    @cache
+    def read() -> Section:
+        try:
+            return section if isinstance(section, Section) else section()
+        except Exception as error:  # The other sections must still open.
+            return Section(rows=[_unread("messages", why_unread(error))])
+
+    return read
+
+
+def checkpoint_page(
+    reader: Reader, visit: Visit, thread: Thread, checkpoint: Checkpoint, sought: str
+) -> View:
+    """A plain thread gets a strip of labels at the top, and any other a tree.
+
+    `sought` is the filter's text, which is pointed out unless it is part of the id.
+    """
+    sheets, step = checkpoint_sheets(reader, visit, thread, checkpoint)
+    panels = [
+        panel(sheet.title, sheet.facts, sheet.sections, address=str(number))
+        for number, sheet in enumerate(sheets)
+    ]
+    if not (phrase := Phrase(sought)).in_text(thread.id):
+        panels.insert(0, _matches(sheets, phrase))
     checkpoints = list(thread.checkpoints.values())
     near, start = [], 0
     if tree := checkpoint_tree(reader, visit, thread, checkpoint, step):
@@ -62,11 +104,26 @@ def checkpoint_page(reader: Reader, visit: Visit, thread: Thread, checkpoint: Ch
     return View(html, "\n".join([heading, *(view.text for view in panels)]))
 
 
+def _matches(sheets: list[Sheet], phrase: Phrase) -> View:
+    """The first rows of the state that hold the phrase, each with a link to its place."""
+    rows = []
+    for number, part in enumerate(sheets[-1].sections):
+        for index, row in enumerate((part if isinstance(part, Section) else part()).rows):
+            if phrase.in_text(" ".join(line.text for line in row.lines)):
+                link = Line(rest_at=f"{len(sheets) - 1} {number} {index}")
+                rows.append(replace(row, lines=[*row.lines, link]))
+    if not rows:
+        facts = "not in this state: try an earlier checkpoint, a side branch or a subgraph"
+        return panel("The filter's text", facts, [])
+    facts = f"in {count(len(rows), 'place')} in this state"
+    return panel("The filter's text", facts, [Section(rows=rows[:_MATCHES])])
+
+
 def _unread(what: str, reason: str) -> Row:
     return Row(what, [Line(f"cannot be read: {reason}")], "warn")
 
 
-def _changes(thread: Thread, checkpoint: Checkpoint, step: Step, unknown: str) -> View:
+def _changes(thread: Thread, checkpoint: Checkpoint, step: Step, unknown: str) -> Sheet:
     rows = step_rows(step)
     story = [cause(checkpoint, step) or checkpoint.source]
     if parent := thread.parent(checkpoint):
@@ -77,10 +134,10 @@ def _changes(thread: Thread, checkpoint: Checkpoint, step: Step, unknown: str) -
     if not rows:
         story.append("no value changed")
     sections = [Section(rows=rows, noun="change")] if rows else []
-    return panel(f"The step to {checkpoint.label}", " · ".join(story), sections)
+    return Sheet(f"The step to {checkpoint.label}", " · ".join(story), sections)
 
 
-def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> list[View]:
+def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> list[Sheet]:
     """What tasks saved in a step that never ended. Any other write shows as the next change."""
     went_on = any(other.parent_id == checkpoint.id for other in thread.checkpoints.values())
     if went_on and not checkpoint.stopped:
@@ -100,7 +157,7 @@ def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> l
     ]
     facts = "saved by tasks of a step that did not finish, and not in this checkpoint's state"
     title = f"Pending writes after {checkpoint.label}"
-    return [panel(title, facts, [Section(rows=rows, noun="write")])]
+    return [Sheet(title, facts, [Section(rows=rows, noun="write")])]
 
 
 def _write_row(channel: str, value: Any) -> Row:

@@ -264,7 +264,6 @@ def _some(notes: list[Note]) -> list[Note]:
 
 
 def _clip(text: str, chars: int) -> str:
-    # Ids are masked before the cut, or half of one would show.
     line = " ".join(steady(text[: 7 * chars]).split())
     return line if len(line) <= chars else f"{line[:chars]}…"
 

@@ -1,39 +1,37 @@
 """A widget for sliding through the checkpoints of any thread."""
 
-import os
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 
-from course_utils.views.explorer.page import checkpoint_page
+from course_utils.views.explorer.checkup import Checkup
+from course_utils.views.explorer.controls import Pager, button, reveal, row
+from course_utils.views.explorer.menu import Menu
+from course_utils.views.explorer.page import checkpoint_page, checkpoint_sheets
+from course_utils.views.explorer.reading import Address, Reading
 from course_utils.views.explorer.visit import Visit, visit
 from course_utils.views.live import LiveView
 from course_utils.views.panel import Line, Row, Section, panel
 from course_utils.views.store import show_store
-from course_utils.views.view import View
-from memory_kit.doctor.diagnosis import examine
+from course_utils.views.view import View, render
 from memory_kit.doctor.findings import printable
 from memory_kit.errors import CourseError
-from memory_kit.plural import count
-from memory_kit.threads.reader import CannotList, Reader, Unreadable
+from memory_kit.threads.reader import Reader
 from memory_kit.threads.sources import open_source
 from memory_kit.threads.sqlite_reader import SqliteFile
 
-MENU_THREADS = 200
-_FEW_THREADS = 5  # So few need no filter.
-_LABEL_CHARS = 100
+_LABEL_CHARS, _ID_CHARS = 100, 10_000
 
 
 class Explorer(LiveView):
     """`.threads` is the menu, `.slider` counts checkpoints from 1, and `.page` shows one.
 
     `.filter` narrows the menu, `.tally` says how many threads it shows, and `.namespaces` chooses
-    between the graph and its subgraphs. `.check` marks the menu's threads that have findings.
-    Given a store, `.tabs` holds all that beside `.store_page`.
+    between the graph and its subgraphs. `.check` marks the threads that have findings, `.refresh`
+    reads the source again, and `.in_full` leaves nothing out. Given a store, `.tabs` holds all
+    that beside `.store_page`.
     """
 
     def __init__(self, source: Any, store: Any = None) -> None:
@@ -41,34 +39,37 @@ class Explorer(LiveView):
         self._store_view: View | None = None
         self._graph = source if hasattr(source, "get_state") else None
         self._visit: Visit | None = None
-        self._ids: list[str] = []
         self._busy = False
-        # A path or URL is opened anew for each move, so nothing stays open between moves.
-        self._address: Any = None
-        self._reader = None
-        if not isinstance(source, str | os.PathLike):
-            self._reader = open_source(source)
-        else:
-            with open_source(source) as reader:
-                self._address = reader.path if isinstance(reader, SqliteFile) else source
+        # The source is opened anew for each move, so nothing stays open or goes stale.
+        with open_source(source) as reader:
+            self._source = reader.path if isinstance(reader, SqliteFile) else source
 
-        self.filter = widgets.Text(
-            description="Filter", placeholder="part of an id, then Enter", continuous_update=False
-        )
-        self.tally = widgets.Label()
-        self.threads = widgets.Dropdown(description="Thread")
-        self.check = widgets.Button(
-            description="Mark faults", tooltip="Run the doctor on each thread in the menu"
-        )
+        self.checkup = Checkup()
+        self.menu = menu = Menu(self.checkup)
+        self.filter, self.tally, self.threads = menu.filter, menu.tally, menu.threads
+        self.check = button("Mark faults", "Run the doctor on every thread")
+        self.refresh = button("Refresh", "Read the database again")
         self.namespaces = widgets.Dropdown(description="Graph")
         self.slider = widgets.IntSlider(
             value=1, min=1, max=1, description="Checkpoint", layout={"width": "480px"}
         )
-        self.page = widgets.HTML()
-        self._search = _row(self.filter, self.tally)
-        _reveal(self._search, False)
-        controls = _row(self.threads, self.check, self.namespaces, self.slider)
-        children = [self._search, controls, self.page]
+        self.in_full = widgets.Checkbox(
+            description="Read in full", indent=False, layout={"width": "auto"}
+        )
+        self.pager = Pager("Previous page", "Next page")
+        self.thread_id, self.page = widgets.HTML(), widgets.HTML()
+        self._clicked = widgets.Text().add_class("course-clicked")
+        listener = widgets.HTML(render("explorer_clicks.html"))
+        children = [
+            menu.search_row,
+            self.threads,
+            row(self.thread_id, self.refresh, self.check),
+            self.checkup.progress,
+            self.checkup.summary,
+            row(self.namespaces, self.slider, self.in_full, self.pager),
+            self.page,
+            widgets.Box([self._clicked, listener], layout={"display": "none"}),
+        ]
         if self._store is not None:
             self.store_page = widgets.HTML()
             self._open_store()
@@ -78,89 +79,100 @@ class Explorer(LiveView):
             children = [self.tabs]
         super().__init__(children)
 
-        self._move(self._list_threads)
-        self.filter.observe(lambda _: self._move(self._list_threads), "value")
-        self.threads.observe(lambda _: self._move(self._open_thread), "value")
+        self._move(self._search)
+        for control, action in [
+            (self.filter, self._search),
+            (menu.pager.number, self._turn_menu),
+            (self.threads, self._open_thread),
+            (self.namespaces, self._open_namespace),
+            (self.slider, self._open_checkpoint),
+            (self.in_full, self._open_checkpoint),
+            (self.pager.number, self._open_checkpoint),
+            (self._clicked, self._follow_click),
+        ]:
+            control.observe(lambda _, action=action: self._move(action), "value")
         self.check.on_click(lambda _: self._move(self._mark_threads))
-        self.namespaces.observe(lambda _: self._move(self._open_namespace), "value")
-        self.slider.observe(lambda _: self._move(self._open_checkpoint), "value")
+        self.refresh.on_click(lambda _: self._move(self._refresh))
 
     def _move(self, action: Callable[[Reader], View]) -> None:
         if self._busy:  # An action sets the controls below its own, and they must not answer.
             return
         self._busy = True
         try:
-            with self._reading() as reader:
+            with open_source(self._source) as reader:
                 self._view = action(reader)
         except CourseError as error:
             # The page is saved with the notebook, so it names no folder.
             said = str(error)
-            if isinstance(self._address, Path):
-                said = said.replace(repr(str(self._address)), "The file")
+            if isinstance(self._source, Path):
+                said = said.replace(repr(str(self._source)), "The file")
             self._view = panel("Explorer", "", [Section(rows=[Row("unread", [Line(said)], "bad")])])
+        except KeyboardInterrupt:
+            if not hasattr(self, "_view"):  # It is the cell that was interrupted.
+                raise
+            self._view = panel("Explorer", "interrupted: press Refresh to go on", [])
         finally:
             self._busy = False
-        _reveal(self.threads, bool(self.threads.options))
-        _reveal(self.check, len(self.threads.options) > 1)
-        _reveal(self.namespaces, bool(self._visit and len(self._visit.family) > 1))
-        _reveal(self.slider, bool(self._visit))
+        reveal(self.threads, bool(self.threads.options))
+        reveal(self.check, self.menu.total > 1)
+        reveal(self.namespaces, bool(self._visit and len(self._visit.family) > 1))
+        for control in (self.thread_id, self.slider, self.in_full):
+            reveal(control, bool(self._visit))
+        if not (self._visit and self.in_full.value):
+            self.pager.show(1, 1)
         self.page.value = self._view.html
 
-    @contextmanager
-    def _reading(self) -> Iterator[Reader]:
-        if self._reader:
-            yield self._reader
-            return
-        with open_source(self._address) as reader:
-            yield reader
+    def _search(self, reader: Reader, wanted: str | None = None) -> View:
+        self._visit = None
+        self.menu.search(reader)
+        self.menu.show(reader, wanted)
+        return self._open_thread(reader)
 
-    def _list_threads(self, reader: Reader) -> View:
-        text, self._visit = self.filter.value, None
-        self.threads.options = self._ids = []
-        # A whole id comes first, however many newer ids contain it.
-        ids = [text] if text and reader.namespaces(text) else []
-        try:
-            ids = list(dict.fromkeys(ids + reader.thread_ids(text, limit=MENU_THREADS)))
-            total = reader.count()
-        except (CannotList, Unreadable) as error:
-            self.filter.description, self.filter.placeholder = "Thread id", "a whole id, then Enter"
-            _reveal(self._search, True)
-            why = "this saver cannot list its threads"
-            why = error.reason if isinstance(error, Unreadable) else why
-            nothing = "no thread has that id" if text else f"{why}: type a thread id"
-        else:
-            del ids[MENU_THREADS:]
-            self.tally.value = _tally(len(ids), reader.count(text) if text else None, total)
-            _reveal(self._search, total > _FEW_THREADS or bool(text))
-            nothing = "no threads yet: run the graph, then explore again"
-            nothing = "no thread's id contains that text" if total else nothing
-        if not ids:
-            return panel("Explorer", nothing, [])
-        self._ids, labels = ids, list(map(_label, ids))
-        self.threads.options = ids if labels == ids else list(zip(labels, ids, strict=True))
-        self.threads.index = 0
+    def _turn_menu(self, reader: Reader) -> View:
+        self.menu.show(reader, page=self.menu.pager.number.value)
         return self._open_thread(reader)
 
     def _mark_threads(self, reader: Reader) -> View:
-        # This reads every thread in the menu, which is too slow to do on opening.
-        options, chosen = [], self.threads.index
-        for number, name in enumerate(self._ids, 1):
-            self.check.description = f"Checking {number} of {len(self._ids)}"
-            found = Counter(finding.severity for finding in examine(reader, name))
-            marks = (count(found[severity], severity) for severity in sorted(found))
-            options.append((" · ".join([*marks, _label(name)]), name))
-        self.check.description = "Mark faults"
-        self.threads.options = options
-        self.threads.index = chosen
-        return self._view
+        opened, known = self.threads.value, self._visit and self._visit.findings
+        self.checkup.check_all(reader)
+        self.menu.search(reader)
+        self.menu.show(reader, opened)
+        # The page stays where it is, unless the doctor now says something else of its thread.
+        if self.threads.value == opened and self.checkup.findings.get(opened, known) == known:
+            return self._open_checkpoint(reader)
+        return self._open_thread(reader)
+
+    def _refresh(self, reader: Reader) -> View:
+        self.checkup.check_again(reader, self.threads.value)
+        if self._store is not None:
+            self._open_store()
+        return self._search(reader, self.threads.value)
+
+    def _follow_click(self, reader: Reader) -> View:
+        match self._clicked.value.split()[1:]:
+            case ["thread", number] if int(number) < len(self.checkup.leads):
+                wanted = self.checkup.leads[int(number)]
+                if wanted not in self.menu.ids:
+                    self.filter.value = ""
+                    return self._search(reader, wanted)
+                self.menu.show(reader, wanted)
+                return self._open_thread(reader)
+            case ["checkpoint", label]:
+                self.slider.value = int(label.removeprefix("c"))
+            case ["rest", *address]:
+                self.in_full.value = True
+                return self._open_checkpoint(reader, tuple(map(int, address)))
+        return self._open_checkpoint(reader)
 
     def _open_thread(self, reader: Reader) -> View:
-        self._visit = None
-        if self.threads.value is None:
-            return panel("Explorer", "pick a thread", [])
-        self._visit = visit(reader, self.threads.value, self._graph)
+        self._visit, name = None, self.threads.value
+        if name is None:
+            return panel("Explorer", "pick a thread" if self.menu.ids else self.menu.nothing, [])
+        self._visit = visit(reader, name, self._graph)
+        self.thread_id.value = render("explorer_id.html", thread_id=printable(name, _ID_CHARS))
         self.namespaces.options = [
-            (_label(self._visit.menu_entry(name)), name) for name in self._visit.family
+            (printable(self._visit.menu_entry(namespace), _LABEL_CHARS), namespace)
+            for namespace in self._visit.family
         ]
         self.namespaces.index = 0
         return self._open_namespace(reader)
@@ -169,14 +181,21 @@ class Explorer(LiveView):
         if self._visit:
             thread = self._visit.family[self.namespaces.value]
             self.slider.max = self.slider.value = len(thread.checkpoints)
+            self.pager.show(1, 1)
         return self._open_checkpoint(reader)
 
-    def _open_checkpoint(self, reader: Reader) -> View:
+    def _open_checkpoint(self, reader: Reader, sought: Address = ()) -> View:
         if not self._visit:
             return self._view
         thread = self._visit.family[self.namespaces.value]
         checkpoint = list(thread.checkpoints.values())[self.slider.value - 1]
-        return checkpoint_page(reader, self._visit, thread, checkpoint)
+        if not self.in_full.value:
+            return checkpoint_page(reader, self._visit, thread, checkpoint, self.filter.value)
+        reading = Reading(checkpoint_sheets(reader, self._visit, thread, checkpoint)[0])
+        number = reading.page_of(sought) if sought else self.pager.number.value
+        number = min(number, len(reading.pages))
+        self.pager.show(number, len(reading.pages))
+        return reading.view(number, sought)
 
     def _open_store(self, _change: Any = None) -> None:
         self._store_view = show_store(self._store)
@@ -189,7 +208,7 @@ class Explorer(LiveView):
         return "\n".join(filter(None, [self._shown_tally(), *views]))
 
     def _shown_tally(self) -> str:
-        return "" if self._search.layout.display else str(self.tally.value)
+        return "" if self.menu.search_row.layout.display else str(self.tally.value)
 
     def _still(self) -> tuple[str, str]:
         tally = f" {tally}." if (tally := self._shown_tally()) else ""
@@ -205,32 +224,11 @@ def explore(source: Any, store: Any = None) -> Explorer:
     A thread with forks, subgraphs or trouble is drawn as a tree, with each error, interrupt and
     finding of `diagnose` at its checkpoint. Exploring changes nothing.
 
-    It opens on the thread that was used last. The menu holds the 200 newest, and the filter finds
-    the others. "Mark faults" runs the doctor on the menu's threads. If the saver cannot list its
-    threads, type an id. Run the cell again to see newer threads and checkpoints.
+    It opens on the thread that was used last. The filter finds threads by words from a message,
+    or by id. If the saver cannot list its threads, type a whole id. "Mark faults" runs the doctor
+    on every thread, "Read in full" leaves nothing out, and "Refresh" reads the source again.
 
     A Store tab shows `store`, by default the graph's own. A store has no history, so the tab shows
     it as it is now, whichever checkpoint you chose.
     """
     return Explorer(source, store)
-
-
-def _row(*controls: Any) -> Any:
-    return widgets.HBox(controls, layout={"flex_flow": "row wrap"})
-
-
-def _reveal(widget: Any, shown: bool) -> None:
-    widget.layout.display = None if shown else "none"
-
-
-def _label(text: str) -> str:
-    """Text for a menu. Random ids stay, since they are what tells threads apart."""
-    return printable(text, _LABEL_CHARS)
-
-
-def _tally(shown: int, matching: int | None, total: int) -> str:
-    found = count(total, "thread")
-    if matching is not None:
-        found = f"{count(matching, 'result')} in {found}"
-    cut = shown < (total if matching is None else matching)
-    return f"Showing the newest {shown} of {found}" if cut else found

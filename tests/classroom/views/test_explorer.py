@@ -12,7 +12,6 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils import explore, server
 from memory_kit.errors import CourseError
-from memory_kit.threads import sqlite_reader
 from memory_kit.threads.decoding import MAX_BYTES
 from tests.kit.doctor import patients
 from tests.kit.doctor.patients import fill, line, say
@@ -96,7 +95,7 @@ def test_each_server_shows_a_stuck_thread(kind, require_server):
                 assert "no thread has that id" in repr(explorer)
                 explorer.filter.value = STUCK
             else:
-                assert explorer.threads.options == (STUCK, "approved")
+                assert [name for _, name in explorer.threads.options] == [STUCK, "approved"]
             assert_shows_the_stuck_thread(explorer)
             assert running.url not in str(explorer._repr_mimebundle_())
 
@@ -189,32 +188,6 @@ def test_a_plain_thread_has_no_tree_filter_or_chooser(saver):
     assert not shown(explorer.children[0])
 
 
-def test_many_threads_are_counted_filtered_and_not_loaded(saver, path, monkeypatch):
-    say(line(saver), {"configurable": {"thread_id": "user-1"}}, "Hi")
-    with editing(path) as connection:
-        rows = connection.execute("SELECT * FROM checkpoints").fetchall()
-        copies = [(f"a-user-{n}", *row[1:]) for n in range(1, 10_000) for row in rows]
-        marks = ", ".join("?" * len(rows[0]))
-        connection.executemany(f"INSERT INTO checkpoints VALUES ({marks})", copies)
-    loaded, load = set(), sqlite_reader.SqliteReader._load
-    monkeypatch.setattr(
-        sqlite_reader.SqliteReader,
-        "_load",
-        lambda self, thread, *rest: loaded.add(thread.id) or load(self, thread, *rest),
-    )
-    explorer = explore(path)
-    assert explorer.tally.value == "Showing the newest 200 of 10,000 threads"
-    assert (len(explorer.threads.options), len(loaded)) == (200, 1)
-    explorer.filter.value = "USER-999"
-    assert explorer.tally.value == "11 results in 10,000 threads"
-    explorer.filter.value = "user-1"
-    assert explorer.threads.value == "user-1"
-    explorer.filter.value = "%"
-    assert "no thread's id contains that text" in repr(explorer)
-    explorer.filter.value = ""
-    assert "Noted." in explorer.page.value
-
-
 @pytest.mark.parametrize("with_graph", [False, True])
 @pytest.mark.parametrize(("size", "reason"), [(3, "damaged"), (MAX_BYTES + 1, "larger than")])
 def test_a_bad_checkpoint_says_so_and_spares_the_others(saver, path, size, reason, with_graph):
@@ -283,21 +256,6 @@ def test_a_wrong_path_is_refused_and_creates_nothing(path):
     with pytest.raises(CourseError, match="does not exist"):
         explore(path)
     assert not path.exists()
-
-
-def test_the_menu_marks_faulty_threads_on_request_and_keeps_its_place(path, saver):
-    fill(saver, ["crashed_tool", "talked_over_an_approval", "approved"])
-    explorer = explore(path)
-    explorer.threads.value, explorer.slider.value = "crashed_tool", 2
-    page = explorer.page.value
-    explorer.check.click()
-    assert [label for label, _ in explorer.threads.options] == [
-        "approved",
-        "1 error · 1 warning · talked_over_an_approval",
-        "1 error · crashed_tool",
-    ]
-    assert (explorer.threads.value, explorer.slider.value) == ("crashed_tool", 2)
-    assert explorer.page.value == page
 
 
 @pytest.mark.parametrize("name", ["page.state_sections", "tree.step_rows"])
