@@ -128,6 +128,22 @@ def verify_who_dropped(answer: Any) -> None:
         "'bees' was only ever on a side branch. Follow parent_config to keep to the live one.",
     )
 
+    graph.invoke({"messages": [HumanMessage("I play chess.", id="chess")]}, config)
+    graph.update_state(config, {"messages": [RemoveMessage("chess")]}, as_node="tidy")
+    send(config, "Goodbye!")
+    by_hand = (
+        "'chess' was removed by hand, so return \"update_state\". It is the snapshot after the "
+        'last one with the text whose metadata["source"] says so.'
+    )
+    try:
+        require(answer(graph, config, "chess") == "update_state", by_hand)
+    except IndexError:  # No node was due before the edit.
+        raise Mistake(by_hand) from None
+    require(
+        answer(graph, config, "jazz") == "shorten",
+        "A node dropped 'jazz', long before an edit by hand that removed something else.",
+    )
+
 
 def assert_remembers(start: Start) -> None:
     fact = "I live in Bergen."
@@ -212,7 +228,8 @@ EXERCISES = {
             "graph.get_state(snapshot.parent_config) is one step back. The first checkpoint's "
             "parent_config is None.",
             "The first snapshot that you meet with the text is the last that held it, so the "
-            "answer is its next[0].",
+            "answer is its next[0], unless the snapshot that you have just left was an edit by "
+            "hand.",
         ),
     ),
     "26.3": Exercise(
