@@ -26,6 +26,9 @@ def add_doctor(commands: Any) -> None:
     )
     doctor.add_argument("source", metavar="SOURCE", help="a SQLite path or a postgresql:// URL")
     doctor.add_argument("--thread", metavar="ID", help="check only this thread")
+    doctor.add_argument(
+        "--find", metavar="TEXT", help="list and check the threads whose id or messages hold this"
+    )
     doctor.add_argument("--json", action="store_true", help="print the report as JSON")
     doctor.set_defaults(run=_doctor)
 
@@ -50,7 +53,12 @@ def print_report(report: object) -> None:
 
 def _doctor(args: argparse.Namespace) -> int:
     from memory_kit.doctor.diagnosis import diagnose
+    from memory_kit.doctor.matches import diagnose_matches
 
-    report = diagnose(args.source, args.thread)
+    report = (
+        diagnose(args.source, args.thread)
+        if args.find is None
+        else diagnose_matches(args.source, args.find, args.thread)
+    )
     print_report(report.to_json() if args.json else report)
     return 1 if report.errors else 0

@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import tuple_row
 
 from memory_kit.errors import CourseError
-from memory_kit.threads.decoding import Unread, decode
+from memory_kit.threads.decoding import MAX_BYTES, Unread, decode
 from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader
@@ -27,6 +27,8 @@ class PostgresReader(SqlReader):
     """Reads through cursors that someone else provides."""
 
     _FIND, _WRITES, _VALUE = "strpos", "checkpoint_writes", "blob"
+    _STATE = f"""SELECT b.thread_id, b.channel, b.type, b.blob
+                 FROM {{checkpoints}} CROSS JOIN {_BLOBS} WHERE length(b.blob) <= {MAX_BYTES}"""
 
     def __init__(
         self,
@@ -49,10 +51,19 @@ class PostgresReader(SqlReader):
         self._order = f'{path}task_id COLLATE "C", idx'
 
     def _query(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
+        with self._tuples() as cursor:
+            return list(cursor.execute(sql.replace("?", "%s"), parameters))
+
+    def _stream(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        with self._tuples() as cursor:
+            yield from cursor.stream(sql.replace("?", "%s"), parameters)
+
+    @contextmanager
+    def _tuples(self) -> Iterator[Any]:
         try:
             with self._cursor() as cursor:
                 cursor.row_factory = tuple_row
-                return list(cursor.execute(sql.replace("?", "%s"), parameters))
+                yield cursor
         except (psycopg.Error, UnicodeError, RecursionError) as error:
             raise Unreadable("The database", f"Postgres says {_first_line(error)!r}") from None
 

@@ -3,11 +3,12 @@
 import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Any, NamedTuple, Self
 
 from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import DAMAGED, MAX_BYTES, TOO_LARGE, Unread
+from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.records import Checkpoint, Thread, Write
 
 MAX_METADATA_BYTES = 1_000_000
@@ -53,6 +54,10 @@ class Reader(ABC):
     def count(self, text: str = "") -> int:
         """How many threads have `text` in their id."""
         return len(self.thread_ids(text))
+
+    @abstractmethod
+    def holding(self, phrase: Phrase, thread_ids: Set[str]) -> set[str]:
+        """Those of the threads in which a message holds the phrase. See `search.find_threads`."""
 
     @abstractmethod
     def namespaces(self, thread_id: str) -> list[str]:

@@ -1,8 +1,8 @@
 """Checkpoints in any saver, read through its own methods."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Set
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from memory_kit.libraries import backend_of, cursor_of, is_delta_snapshot, valkey_thread_key
 from memory_kit.threads.decoding import Seed, Unread, defer, finish, skim
+from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import GONE, CannotList, Reader, Row, Unreadable, flaw
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import Decrypt
@@ -66,6 +67,31 @@ class SaverReader(Reader):
         with self._reading(skim) as saver:
             used = sorted(_last_used(saver), reverse=True)
         return list(dict.fromkeys(thread_id for _, thread_id in used))
+
+    def holding(self, phrase: Phrase, thread_ids: Set[str]) -> set[str]:
+        found: set[str] = set()
+        if self._decrypt and backend_of(self._saver) == "memory":
+            for name, channel, stored in _in_memory(self._saver):
+                wanted = name in thread_ids and name not in found and stored[1]
+                if wanted and phrase.in_stored(channel, *self._decrypt(*stored)):
+                    found.add(name)
+            return found
+        for name in thread_ids:
+            with suppress(Unreadable):
+                if self._holds(phrase, name):
+                    found.add(name)
+        return found
+
+    def _holds(self, phrase: Phrase, thread_id: str) -> bool:
+        key, namespaces = self._key(thread_id), self.namespaces(thread_id)
+        with self._reading(defer) as saver:
+            return any(
+                phrase.in_value(
+                    [item.checkpoint, *({c: v} for _, c, v in item.pending_writes or [])]
+                )
+                for namespace in namespaces
+                for item in _listed(saver, thread_id=key, checkpoint_ns=namespace)
+            )
 
     def _key(self, thread_id: str) -> Any:
         # Filled directly, an in-memory saver keeps a thread id of any type.
@@ -138,6 +164,15 @@ def _listed(saver: Any, **place: Any) -> Iterator[CheckpointTuple]:
                 yield item
         if not limit or len(seen) == known:
             return
+
+
+def _in_memory(saver: Any) -> Iterator[tuple[str, str, tuple[str, bytes]]]:
+    """(thread id, channel, type and bytes) of each value that an InMemorySaver keeps."""
+    for (thread_id, *_), writes in list(saver.writes.items()):
+        for _, channel, stored, *_ in list(writes.values()):
+            yield str(thread_id), channel, stored
+    for (thread_id, _, channel, _), stored in list(saver.blobs.items()):
+        yield str(thread_id), channel, stored
 
 
 def _last_used(saver: Any) -> list[tuple[str, str]]:

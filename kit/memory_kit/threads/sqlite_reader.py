@@ -3,13 +3,13 @@
 import asyncio
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from memory_kit.errors import CourseError
-from memory_kit.threads.decoding import Unread, decode, skim
+from memory_kit.threads.decoding import MAX_BYTES, Unread, decode, skim
 from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader
@@ -24,6 +24,8 @@ class SqliteReader(SqlReader):
     """Reads through a connection that someone else closes."""
 
     _FIND, _WRITES, _VALUE = "instr", "writes", "value"
+    _STATE = f"""SELECT c.thread_id, '', c.type, c.checkpoint FROM {{checkpoints}}
+                 WHERE length(c.checkpoint) <= {MAX_BYTES}"""
 
     def __init__(
         self,
@@ -40,12 +42,14 @@ class SqliteReader(SqlReader):
             return cursor.execute(sql, parameters).fetchall()
 
     def _query(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-        try:
+        with _explained():
             return self._fetch(sql, parameters)
-        except (sqlite3.Error, ValueError) as error:
-            if str(error).startswith("no such table"):  # A saver makes its tables on first use.
-                return []
-            raise Unreadable("The database", f"SQLite says {str(error)[:200]!r}") from None
+        return []
+
+    def _stream(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        with _explained(), self._lock, closing(self._connection.cursor()) as cursor:
+            cursor.row_factory = None
+            yield from cursor.execute(sql, parameters)
 
     def _outline(
         self, thread_id: str, namespace: str
@@ -103,11 +107,23 @@ class AsyncSqliteReader(SqliteReader):
         self._saver = saver
 
     def _fetch(self, sql: str, parameters: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-        async def fetch() -> list[tuple[Any, ...]]:
-            async with self._saver.lock:
-                return list(map(tuple, await self._saver.conn.execute_fetchall(sql, parameters)))
+        return list(map(tuple, self._run(self._saver.conn.execute_fetchall, sql, parameters)))
 
-        return asyncio.run_coroutine_threadsafe(fetch(), self._saver.loop).result()
+    def _stream(self, sql: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        with _explained():
+            cursor = self._run(self._saver.conn.execute, sql, parameters)
+            try:
+                while rows := self._run(cursor.fetchmany, 100):
+                    yield from map(tuple, rows)
+            finally:
+                self._run(cursor.close)
+
+    def _run(self, method: Any, *arguments: Any) -> Any:
+        async def locked() -> Any:
+            async with self._saver.lock:
+                return await method(*arguments)
+
+        return asyncio.run_coroutine_threadsafe(locked(), self._saver.loop).result()
 
 
 class SqliteFile(SqliteReader):
@@ -132,6 +148,15 @@ class SqliteFile(SqliteReader):
 
     def close(self) -> None:
         self._connection.close()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, ValueError) as error:
+        if not str(error).startswith("no such table"):  # A saver makes its tables on first use.
+            raise Unreadable("The database", f"SQLite says {str(error)[:200]!r}") from None
 
 
 def _connect(path: Path) -> sqlite3.Connection:
