@@ -8,13 +8,15 @@ from memory_kit.doctor.findings import SHOWN, printable
 from memory_kit.markup import render
 from memory_kit.plural import count
 from memory_kit.threads.changes import Change, changes, tally
+from memory_kit.threads.conversations import Conversation, conversations
 
 
 @dataclass(frozen=True)
 class Repair:
     """What `repair` did. True only if it changed the thread or, in a dry run, would have.
 
-    `before` and `after` hold the message lists that differ, by state key.
+    `before` and `after` hold the message lists that differ, by a name such as "messages",
+    "chat.turns" for a nested list, or "agent/messages" for a subgraph's.
     """
 
     reason: str
@@ -40,23 +42,28 @@ class Repair:
         return render("memory_kit.doctor", "repair.html", **vars(self), **self._shown())
 
     def _shown(self) -> dict[str, Any]:
-        found = changes(self.before, self.after)
+        old, new = ({c.key: c for c in conversations(side)} for side in (self.before, self.after))
+        found = changes(*({key: c.messages for key, c in side.items()} for side in (old, new)))
         more = len(found) - SHOWN
         return {
             "verdict": "Repaired." if self.written else "Dry run." if self else "Left alone.",
             "tally": tally(found),
-            "rows": [_row(change) for change in found[:SHOWN]],
+            "rows": [_row(change, new if change.after else old) for change in found[:SHOWN]],
             "left_out": [f"… {count(more, 'change')} left out: see .after."] if more > 0 else [],
         }
 
 
-def _row(change: Change) -> tuple[str, str, str]:
+def _row(change: Change, chats: Mapping[str, Conversation]) -> tuple[str, str, str]:
     key = printable(change.path[0], 80)
     if change.kind == "reordered":
         return change.mark, key, "a late result moves up to its call"
     entry = change.after or change.before
-    label = f"#{entry.position} {entry.message.type}" + f" in {key}" * (key != "messages")
+    places = chats[change.path[0]].positions
+    label = f"#{places[entry.position - 1]} {entry.message.type}" + f" in {key}" * (
+        key != "messages"
+    )
     if change.kind == "changed":
         return change.mark, label, "a call with no id gets one"
-    answers = f"for {entry.tool}, called in #{entry.called_at}: " if entry.called_at else ""
+    called = entry.called_at
+    answers = f"for {entry.tool}, called in #{places[called - 1]}: " if called else ""
     return change.mark, label, printable(answers + entry.message.text, 300)

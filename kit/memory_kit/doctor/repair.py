@@ -1,47 +1,51 @@
-"""Mending a thread's tool pairing with one new checkpoint."""
+"""Mending a thread's tool pairing: what to change in each of its graphs, and whether to now."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
-from langchain_core.runnables import RunnableConfig
-from langgraph.channels import EphemeralValue, LastValue
-from langgraph.errors import InvalidUpdateError
-from langgraph.pregel import NodeBuilder, Pregel
-from langgraph.types import StateSnapshot
+from langgraph.pregel import Pregel
 
+from memory_kit.doctor.advice import goes_to_a_model, is_broken
+from memory_kit.doctor.findings import quoted
+from memory_kit.doctor.mending import mended
 from memory_kit.doctor.outcome import Repair
+from memory_kit.doctor.recovering import StoppedRuns
+from memory_kit.doctor.tips import Tip, owner_of
 from memory_kit.errors import CourseError
-from memory_kit.libraries import as_subgraph, keeps_deltas
-from memory_kit.threads.conversations import mendable
-from memory_kit.threads.decoding import OVERWRITE
-from memory_kit.threads.messages import to_messages
+from memory_kit.threads.conversations import Conversation, conversations
 from memory_kit.threads.outline import read_thread
 from memory_kit.threads.snapshots import chosen_checkpoint
-from memory_kit.threads.sources import saver_of
-from memory_kit.threads.transcript import transcript
+from memory_kit.threads.sources import open_source, saver_of
 
-_NO_RESULT = "Error: no result was recorded for this call. The tool may or may not have run."
-_NOT_RUN = "Error: this call was malformed, so the tool did not run."
 # One call is not always enough: a task that had finished still makes the node after it due.
 _GIVE_UP = (
     'give it up: call graph.update_state(config, None, as_node="__end__") until'
     " graph.get_state(config).tasks is empty, and repair again."
 )
-_WRITER, _PREVIOUS = "__repair__", "__previous__"
+
+
+@dataclass
+class _Rewrite:
+    """A list of messages, and what it is to become."""
+
+    tip: Tip
+    chat: Conversation
+    after: list[Any]
 
 
 def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     """Mend a thread whose tool calls and results do not pair up, and show the difference.
 
-    A call with no result gets an error result, and a late result moves up to its call. Orphaned
-    results, second results and stored `RemoveMessage`s go. No other message is removed.
+    A call with no result gets the one that its run saved, or else an error result. A misplaced
+    result moves to its call. Orphaned results, second results and stored `RemoveMessage`s go.
+    Nothing else is removed. Subgraphs that keep their own memory are mended too.
 
-    It writes one checkpoint, or none with `dry_run=True`. No node runs, and none is due
-    afterwards: to retry a failed tool, call `graph.invoke(None, config)` instead. A thread that is
-    healthy, paused or possibly still running is left alone, and the result is then false.
+    It writes one checkpoint for each graph that it changes, or none with `dry_run=True`. No node
+    runs, and none is due afterwards: to retry a failed tool, call `graph.invoke(None, config)`
+    instead. A thread that is healthy, paused or possibly still running is left alone, and the
+    result is then false.
     """
     if not isinstance(graph, Pregel):
         raise CourseError(
@@ -56,76 +60,65 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
             "The config names an older checkpoint, and a repair there would drop every later turn"
             " from the conversation. Leave checkpoint_id out."
         )
-
-    owner = _owner(graph, thread.namespace)
-    # Handed its saver, a subgraph reads and writes its own namespace, as it does in a run.
-    handed = as_subgraph(saver_of(graph)) if thread.namespace else {}
-    place = {**config["configurable"], **thread.config()["configurable"], **handed}
-    place.pop("checkpoint_id", None)
-    tip: RunnableConfig = {
-        "configurable": place | {"checkpoint_id": thread.head.id},
-        "metadata": config.get("metadata") or {},
-    }
-    try:
-        state = owner.get_state({"configurable": place})
-        failed = any(task.error is not None for task in state.tasks)
-        saved = saver_of(graph).get_tuple(state.config)
-        finished = {key for _, key, _ in saved.pending_writes or ()} if saved else set()
-    except InvalidUpdateError:
-        # The last step's writes clash, so the run failed and none of them can be kept.
-        state, failed, finished = owner.get_state(tip)._replace(interrupts=()), True, set()
-
-    keys = owner.stream_channels_asis
-    values = {keys: state.values} if isinstance(keys, str) else state.values
-    if _PREVIOUS in owner.channels:
-        # An @entrypoint's state is its last output. What its next turn reads is kept beside that.
-        saved = saver_of(graph).get_tuple(tip)
-        values = {_PREVIOUS: saved.checkpoint["channel_values"].get(_PREVIOUS)} if saved else {}
-    lists = {key: found for key, value in values.items() if (found := mendable(value))}
-    if reason := _why_wait(owner, state, failed, list(lists.values())):
+    saver = saver_of(graph)
+    runs = StoppedRuns(graph, saver, config, open_source(saver).family(thread.id))
+    top = Tip(owner_of(graph, thread), saver, thread, config)
+    if reason := _why_wait(top):
         return Repair(reason)
-    if not lists:
-        return Repair(
-            "The top of the state holds no list of messages in a form that repair can write."
-            " Rewrite the list with graph.update_state."
-        )
-    after = {
-        key: mended
-        for key, messages in lists.items()
-        if (mended := _mended(values[key], messages)) != list(values[key])
-    }
-    if not after:
-        retry = " The last run failed for another reason: graph.invoke(None, config) retries it."
-        return Repair(f"Tool calls and results pair up in {', '.join(lists)}.{retry * failed}")
 
+    below = f"{thread.namespace}|" if thread.namespace else ""
+    tips = [top] + [
+        Tip(owner_of(graph, sub), saver, sub, config)
+        for name, sub in sorted(runs.family.items())
+        if name and name.startswith(below) and ":" not in name
+    ]
+    broken = [
+        (tip, chat)
+        for tip in tips
+        for chat in tip.chats
+        if is_broken(chat, tip=_owes_results(tip, chat, top))
+    ]
+    unfit = " ".join(filter(None, (_why_unfit(tip, chat, top) for tip, chat in broken)))
+    if all(_why_unfit(tip, chat, top) for tip, chat in broken):
+        return Repair(unfit or _all_is_well(top, tips, runs))
+
+    runs.note(chat for tip in reversed(tips) for chat in tip.chats)
+    rewrites = [rewrite for tip in tips for rewrite in _rewrites(tip, top, runs)]
     if not dry_run:
-        # What finished beside a failed task is part of the state, but not yet of a checkpoint.
-        kept = {key: values[key] for key in finished if key in values}
-        _write(owner, tip, kept | after, end_run=bool(state.tasks))
-    before = {key: values[key] for key in after}
-    account = _account(state, before, dry_run)
-    if failed and all(_only_awaits_results(lists[key]) for key in after):
-        when = "skip the repair and call" if dry_run else "call"
-        where = "" if dry_run else f" with the checkpoint_id of {thread.head.label} in the config"
-        account += f" To retry the failed run instead, {when} graph.invoke(None, config){where}."
-    return Repair(account, before, after, written=not dry_run)
+        if any(tip.has_moved_on() for tip in tips):
+            return Repair("A run wrote to the thread just now. Let it end, and repair again.")
+        # The graph goes last: should a write fail, its run is still there to be repaired again.
+        for tip in reversed(tips):
+            own = [rewrite for rewrite in rewrites if rewrite.tip is tip]
+            if own or (tip.due and (tip is top or tip.pending)):
+                tip.save(_changed_values(tip, own))
+    before = {_name(r.tip, r.chat, top): r.chat.stored for r in rewrites}
+    after = {_name(r.tip, r.chat, top): r.after for r in rewrites}
+    said = [*_account(top, rewrites, dry_run), unfit]
+    if top.failed and not any(is_broken(chat, tip=False) for _, chat in broken):
+        retry = "To retry the failed run instead, {} graph.invoke(None, config){}."
+        if dry_run:
+            said.append(retry.format("skip the repair and call", ""))
+        elif all(rewrite.tip is top for rewrite in rewrites):
+            where = f" with the checkpoint_id of {thread.head.label} in the config"
+            said.append(retry.format("call", where))
+    return Repair(" ".join(filter(None, said)), before, after, written=not dry_run)
 
 
-def _owner(graph: Any, namespace: str) -> Any:
-    """The graph or subgraph whose checkpoints are in a namespace."""
-    if not namespace:
-        return graph
-    path = "|".join(part.partition(":")[0] for part in namespace.split("|") if not part.isdigit())
-    for _, subgraph in graph.get_subgraphs(namespace=path, recurse=True):
-        return subgraph
-    raise CourseError("This graph has no subgraph at that checkpoint_ns: pass the one that does.")
-
-
-def _why_wait(
-    graph: Any, state: StateSnapshot, failed: bool, lists: list[list[BaseMessage]]
-) -> str | None:
+def _why_wait(tip: Tip) -> str | None:
     """Why the run at the tip must not be ended, if it must not."""
-    if state.interrupts and failed:
+    state, graph = tip.state, tip.graph
+    if not state:
+        raise CourseError(
+            "This graph has no subgraph at that checkpoint_ns. Leave checkpoint_ns out: repair"
+            " finds each subgraph that keeps its own memory."
+        )
+    if tip.waits_elsewhere:
+        return (
+            "The run waits at a node that this graph does not have. Pass the graph that wrote the"
+            f" thread, or {_GIVE_UP}"
+        )
+    if state.interrupts and tip.failed:
         # A step keeps both records, and nothing says which came last.
         return (
             "The run has both failed and asked a question, which may still be open."
@@ -133,17 +126,12 @@ def _why_wait(
         )
     if state.interrupts:
         return "The thread is paused on an interrupt. Answer it with Command(resume=...)."
-    if failed or not state.tasks:
+    if tip.failed or not state.tasks:
         return None
     stops = graph.interrupt_before_nodes
     if stops == "*" or set(stops) & set(state.next):
         return "The thread is paused at a breakpoint. Go on with graph.invoke(None, config)."
-    awaited = any(
-        entry.at_tip and call.result_at is None
-        for messages in lists
-        for entry in transcript(messages)
-        for call in entry.calls
-    )
+    awaited = any(_open_calls(chat) for chat in filter(goes_to_a_model, tip.chats))
     # update_state makes nodes due as a side effect, with no run behind them.
     edited = (state.metadata or {}).get("source") == "update"
     if edited and not awaited and not graph.interrupt_after_nodes:
@@ -154,110 +142,124 @@ def _why_wait(
     )
 
 
-def _only_awaits_results(messages: list[BaseMessage]) -> bool:
-    """Whether the history is sound but for its last calls, which a retry would answer."""
-    return all(
-        entry.message.type != "remove"
-        and (entry.called_at or not isinstance(entry.message, ToolMessage))
-        and (entry.at_tip or all(call.result_at for call in entry.calls))
-        for entry in transcript(messages)
-    )
+def _open_calls(chat: Conversation) -> set[str | None]:
+    last = (call for _, entry in chat.entries if entry.at_tip for call in entry.calls)
+    return {call.id for call in last if not call.result_at}
 
 
-def _mended(stored: Sequence[Any], messages: list[BaseMessage]) -> list[Any]:
-    """The list with one result straight after each call. What stays keeps its stored form."""
-    turns: list[tuple[Any, list[dict[str, Any]], list[Any]]] = []
-    # Some models reuse ids, so a result belongs only to the latest message that used its id.
-    latest: dict[str | None, tuple[list[dict[str, Any]], list[Any]]] = {}
-    for item, message in zip(stored, messages, strict=True):
-        if isinstance(message, ToolMessage):
-            waiting, results = latest.get(message.tool_call_id, ([], []))
-            if call := next((c for c in waiting if c["id"] == message.tool_call_id), None):
-                waiting.remove(call)
-                results.append(item)
-        elif not isinstance(message, RemoveMessage):
-            if any(call.get("id") is None for call in _calls(message)):
-                message = _with_call_ids(message)
-                item = _stored_like(item, message)
-            waiting, results = _calls(message), []
-            turns.append((item, waiting, results))
-            latest |= {call["id"]: (waiting, results) for call in waiting}
-
-    mended = []
-    for item, waiting, results in turns:
-        mended += [item, *results, *(_stored_like(item, _error_for(call)) for call in waiting)]
-    return mended
+def _owes_results(tip: Tip, chat: Conversation, top: Tip) -> bool:
+    """Whether a list's last calls need results. A subgraph may leave them to the graph outside."""
+    if tip is top or (top.failed and tip.failed):
+        return True
+    answered = any(_open_calls(chat) & outer.answered for outer in top.chats)
+    return bool(tip.due or tip.thread.head.stopped) and not answered
 
 
-def _calls(message: BaseMessage) -> list[dict[str, Any]]:
-    if not isinstance(message, AIMessage):
-        return []
-    malformed = [{**call, "malformed": True} for call in message.invalid_tool_calls]
-    return [*map(dict, message.tool_calls), *malformed]
+def _why_unfit(tip: Tip, chat: Conversation, top: Tip) -> str:
+    if chat.strays:
+        why = f"item {chat.strays[0]} is in no known format, and may be a call or a result"
+    elif not tip.can_set(chat.path[0]):
+        why = "its channel has a stored form of its own"
+    else:
+        return ""
+    name = quoted(_name(tip, chat, top))
+    return f"{name} stays as it is, since {why}. Rewrite it with graph.update_state."
 
 
-def _with_call_ids(message: BaseMessage) -> BaseMessage:
-    """A result names its call by id, so a call with none has to be given one."""
-    named = {
-        kind: [call | {"id": call.get("id") or uuid4().hex} for call in getattr(message, kind)]
-        for kind in ("tool_calls", "invalid_tool_calls")
-    }
-    return message.model_copy(update=named)
+def _all_is_well(top: Tip, tips: list[Tip], runs: StoppedRuns) -> str:
+    names = [_name(tip, c, top) for tip in tips for c in filter(goes_to_a_model, tip.chats)]
+    said = f"Tool calls and results pair up in {', '.join(names)}."
+    said = said if names else "The state holds no conversation."
+    if not top.failed:
+        return said
+    for sub in runs.inside(top.thread, top.thread.head):
+        chats, _ = runs.saved_at(sub, sub.head)
+        if sub.head.stopped and any(is_broken(chat, tip=False) for chat in chats):
+            return (
+                f"{said} The last run failed in a subgraph whose own history is invalid, so a retry"
+                " would fail too. Send new input: that subgraph starts afresh on each call."
+            )
+    return f"{said} The last run failed for another reason: graph.invoke(None, config) retries it."
 
 
-def _error_for(call: Mapping[str, Any]) -> ToolMessage:
-    text = _NOT_RUN if call.get("malformed") else _NO_RESULT
-    return ToolMessage(
-        text, tool_call_id=call["id"], name=call.get("name"), status="error", id=str(uuid4())
-    )
+def _rewrites(tip: Tip, top: Tip, runs: StoppedRuns) -> Iterable[_Rewrite]:
+    originals = {chat.path: chat for chat in tip.chats}
+    for chat in conversations(_with_subgraph_work(tip, runs)):
+        # An empty list has no original, and a subgraph may have begun it.
+        old = originals.get(chat.path) or Conversation(chat.key, [], [], [], chat.path)
+        owes = _owes_results(tip, chat, top)
+        after = chat.stored
+        if not _why_unfit(tip, chat, top) and is_broken(chat, owes):
+            after = mended(chat, runs.result, owes)
+            runs.note(conversations({chat.key: after}))
+        if after is not old.stored:
+            yield _Rewrite(tip, old, after)
 
 
-def _stored_like(neighbour: Any, message: BaseMessage) -> Any:
-    if not isinstance(neighbour, Mapping):
-        return message
-    if isinstance(message, AIMessage):
-        calls = message.model_dump(include={"tool_calls", "invalid_tool_calls"})
-        return {**neighbour, **{kind: made for kind, made in calls.items() if made}}
-    fields = message.model_dump(include={"content", "tool_call_id", "name", "status"})
-    if "id" in neighbour:
-        fields["id"] = message.id
-    return {"role" if "role" in neighbour else "type": "tool", **fields}
+def _with_subgraph_work(tip: Tip, runs: StoppedRuns) -> dict[str, Any]:
+    """The state, with the messages that stopped subgraph nodes had yet to hand back."""
+    values = dict(tip.values)
+    for task in tip.state.tasks if tip.state else ():
+        graph = getattr(tip.graph.nodes.get(task.name), "bound", None)
+        thread = runs.family.get(f"{tip.thread.namespace}|{task.name}:{task.id}".lstrip("|"))
+        if task.result or not (thread and isinstance(graph, Pregel)):
+            continue
+        inner = _with_subgraph_work(Tip(graph, tip.saver, thread, tip.config), runs)
+        for chat in conversations(inner):
+            own = values.get(chat.key)
+            shared = chat.key in graph.output_channels and tip.can_set(chat.key)
+            if shared and isinstance(own, list) and (new := _missing_from(own, chat.stored)):
+                values[chat.key] = [*own, *new]
+    return values
 
 
-def _write(graph: Any, tip: RunnableConfig, values: Mapping[str, Any], end_run: bool) -> None:
-    """Save exact values in one checkpoint that leaves no node due.
-
-    An update as one of the graph's nodes would follow that node's edges and pass through the
-    reducers. So a copy of the graph gets a node with no edges, and channels that just take a value.
-    """
-    writer = copy(graph)
-    writer.channels, writes = dict(graph.channels), {}
-    for key, value in values.items():
-        if keeps_deltas(graph.channels[key]):
-            writes[key] = {OVERWRITE: value}
-        else:
-            writer.channels[key], writes[key] = LastValue(Any, key), value
-    if end_run:
-        # Joins and deferred nodes would otherwise stay armed.
-        triggers = (key for key in graph.trigger_to_nodes if key.startswith(("branch:", "join:")))
-        writer.channels |= {key: EphemeralValue(Any) for key in triggers}
-    node = NodeBuilder().write_to(**{key: lambda update, k=key: update[k] for key in writes})
-    writer.nodes = {**graph.nodes, _WRITER: node.build()}
-    writer.update_state(tip, writes, as_node=_WRITER)
+def _missing_from(own: list[Any], other: list[Any]) -> list[Any]:
+    if other[: len(own)] == own:
+        return other[len(own) :]
+    ids = {getattr(item, "id", None) for item in own}
+    return [m for m in other if (m.id not in ids if getattr(m, "id", None) else m not in own)]
 
 
-def _account(state: StateSnapshot, before: Mapping[str, Sequence[Any]], dry_run: bool) -> str:
-    said = [
-        "Nothing was written. These changes would go into one new checkpoint."
-        if dry_run
-        else "These changes are in one new checkpoint. The older ones are as they were."
-    ]
-    if state.tasks:
-        due = ", ".join(dict.fromkeys(task.name for task in state.tasks))
-        said.append(f"The repair ends the unfinished run without running {due}.")
-    if any(isinstance(m, RemoveMessage) for value in before.values() for m in to_messages(value)):
-        said.append(
+def _changed_values(tip: Tip, rewrites: list[_Rewrite]) -> dict[str, Any]:
+    values = tip.values
+    for rewrite in rewrites:
+        values = _replaced(values, rewrite.chat.path, rewrite.after)
+    return {key: values[key] for key in (rewrite.chat.path[0] for rewrite in rewrites)}
+
+
+def _replaced(holder: Any, path: Sequence[Any], value: Any) -> Any:
+    """A copy of a dict, model or dataclass with another value at a path."""
+    if not path:
+        return value
+    if isinstance(holder, Mapping):
+        return {**holder, path[0]: _replaced(holder[path[0]], path[1:], value)}
+    holder = copy(holder)
+    inner = _replaced(getattr(holder, path[0]), path[1:], value)
+    object.__setattr__(holder, path[0], inner)  # It may be frozen.
+    return holder
+
+
+def _name(tip: Tip, chat: Conversation, top: Tip) -> str:
+    return chat.key if tip is top else f"{tip.thread.namespace}/{chat.key}"
+
+
+def _account(top: Tip, rewrites: list[_Rewrite], dry_run: bool) -> Iterable[str]:
+    tips = {rewrite.tip.thread.namespace: rewrite.tip for rewrite in rewrites}
+    where = "one new checkpoint"
+    where += " for each graph" if any(tip is not top for tip in tips.values()) else ""
+    if dry_run:
+        yield f"Nothing was written. These changes would go into {where}."
+    else:
+        yield f"These changes are in {where}. The older ones are as they were."
+    if top.due:
+        yield f"The repair ends the unfinished run without running {', '.join(top.due)}."
+    if lost := sorted({key for tip in (top, *tips.values()) for key in tip.lost}):
+        yield (
+            f"What the last step wrote to {', '.join(map(quoted, lost))} cannot be applied, and"
+            " stays in the pending writes of the checkpoint before."
+        )
+    if any(message.type == "remove" for r in rewrites for message in r.chat.messages):
+        yield (
             "A stored RemoveMessage goes, but its target stays: give the key the add_messages"
             " reducer, then remove the target again."
         )
-    return " ".join(said)

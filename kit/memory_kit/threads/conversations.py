@@ -1,35 +1,34 @@
 """The lists of messages in a state, under any key and in any of the forms that people store."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
-from langchain_core.messages import (
-    AIMessage,
-    BaseMessage,
-    HumanMessage,
-    ToolMessage,
-)
+from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
+from pydantic import BaseModel
 
-from memory_kit.threads.messages import as_message, messages_in, unwrapped
-from memory_kit.threads.transcript import Entry, transcript
+from memory_kit.threads.messages import as_message
+from memory_kit.threads.transcript import Entry, result_blocks, transcript
 
 _MAX_DEPTH = 3
 
 
 @dataclass(frozen=True)
 class Conversation:
-    """A list of messages. `key` is its path in the state, such as "messages" or "chat.turns".
+    """A list of messages. `key` is its `path` in the state, such as "messages" or "chat.turns".
 
-    `positions` gives each message's place in the stored list, from 1. `strays` gives the places of
-    items that are not messages.
+    `positions` gives each message's place in the `stored` list, from 1. `strays` gives the places
+    of items that are not messages. `beside` holds every list of the same state, this one too.
     """
 
     key: str
     messages: list[BaseMessage]
     positions: list[int]
     strays: list[int]
+    path: tuple[Any, ...] = ()
+    stored: list[Any] = field(default_factory=list, repr=False)
+    beside: list["Conversation"] = field(default_factory=list, repr=False, compare=False)
 
     @cached_property
     def entries(self) -> list[tuple[int, Entry]]:
@@ -41,62 +40,68 @@ class Conversation:
         ]
         return list(zip((at for at, _ in sent), transcript([m for _, m in sent]), strict=True))
 
+    @cached_property
+    def called(self) -> set[str | None]:
+        """The ids of its tool calls."""
+        return {call.id for _, entry in self.entries for call in entry.calls}
 
-def conversations(
-    values: Mapping[Any, Any], within: tuple[str, ...] = ()
-) -> Iterator[Conversation]:
-    """Every list that holds a message, down to a few levels of dicts."""
-    for key, value in values.items():
-        path = (*within, str(key))
-        if isinstance(value, Mapping) and len(path) < _MAX_DEPTH:
-            yield from conversations(value, path)
-        elif isinstance(value, list) and any(map(as_messages, value)):
-            found = Conversation(".".join(path), [], [], [])
-            for position, item in enumerate(value, 1):
-                messages = [HumanMessage(item)] if isinstance(item, str) else as_messages(item)
-                found.messages.extend(messages)
-                found.positions.extend([position] * len(messages))
-                if not messages:
-                    found.strays.append(position)
-            yield found
+    @cached_property
+    def answered(self) -> set[str | None]:
+        """The call ids that its tool results name."""
+        return {m.tool_call_id for m in self.messages if isinstance(m, ToolMessage)}
+
+
+def conversations(values: Mapping[Any, Any]) -> Iterator[Conversation]:
+    """Every list that holds a message, down to a few levels of dicts, models and dataclasses."""
+    found: list[Conversation] = []
+    for path, stored in _lists(values, ()):
+        chat = Conversation(".".join(map(str, path)), [], [], [], path, stored, found)
+        for position, item in enumerate(stored, 1):
+            messages = [HumanMessage(item)] if isinstance(item, str) else as_messages(item)
+            chat.messages.extend(messages)
+            chat.positions.extend([position] * len(messages))
+            if not messages:
+                chat.strays.append(position)
+        found.append(chat)
+    return iter(found)
 
 
 def as_messages(item: Any) -> list[BaseMessage]:
-    """What a stored item says, with Anthropic's calls and results taken out of their blocks."""
+    """What a stored item says: each of Anthropic's results, and then the rest of its message."""
     if not (message := as_message(item)):
         return []
+    if not (results := result_blocks(message)):
+        return [message]
     try:
-        if isinstance(item, Mapping) and (uses := _inline_calls(message)):
-            calls = [{"id": u.get("id"), "name": u.get("name") or "?", "args": {}} for u in uses]
-            return [AIMessage(message.content, id=message.id, tool_calls=calls)]
-        return _split_results(message)
+        answers: list[BaseMessage] = [
+            ToolMessage(
+                block.get("content") or "",
+                tool_call_id=block["tool_use_id"],
+                status="error" if block.get("is_error") else "success",
+            )
+            for block in results
+        ]
     except (ValueError, LookupError):
         return []
+    rest = [block for block in message.content if block not in results]
+    return [*answers, message.model_copy(update={"content": rest})] if rest else answers
 
 
-def mendable(value: Any) -> list[BaseMessage] | None:
-    """The messages of a list whose calls and results are all in a form that `repair` can write."""
-    messages = messages_in(value)
-    for item, message in zip(value, messages, strict=True) if messages else ():
-        wrapped = isinstance(item, Mapping) and unwrapped(item) is not item
-        if wrapped or _inline_calls(message) or _blocks(message.content, "tool_result"):
-            return None
-    return messages
+def _lists(
+    values: Mapping[Any, Any], within: tuple[Any, ...]
+) -> Iterator[tuple[tuple[Any, ...], list[Any]]]:
+    for key, value in values.items():
+        path = (*within, key)
+        if isinstance(value, list):
+            if any(map(as_messages, value)):
+                yield path, value
+        elif len(path) < _MAX_DEPTH:
+            yield from _lists(_fields(value), path)
 
 
-def _inline_calls(message: BaseMessage) -> list[Any]:
-    listed = not isinstance(message, AIMessage) or message.tool_calls
-    return [] if listed else _blocks(message.content, "tool_use")
-
-
-def _split_results(message: BaseMessage) -> list[BaseMessage]:
-    # Anthropic's format carries tool results inside the user's message.
-    if message.type != "human" or not (results := _blocks(message.content, "tool_result")):
-        return [message]
-    answers: list[BaseMessage] = [ToolMessage("", tool_call_id=r["tool_use_id"]) for r in results]
-    return answers if len(results) == len(message.content) else [*answers, message]
-
-
-def _blocks(content: Any, kind: str) -> list[Any]:
-    blocks = content if isinstance(content, list) else []
-    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]
+def _fields(value: Any) -> Mapping[Any, Any]:
+    if isinstance(value, BaseModel) and not isinstance(value, BaseMessage):
+        return dict(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return {each.name: getattr(value, each.name, None) for each in fields(value)}
+    return value if isinstance(value, Mapping) else {}

@@ -76,6 +76,18 @@ def unwrapped(item: Mapping[str, Any]) -> Mapping[str, Any]:
     return item
 
 
+def with_fields(item: Any, **fields: Any) -> Any:
+    """A copy of a stored message with other fields, in the same form. A pair has only content."""
+    if isinstance(item, BaseMessage):
+        return item.model_copy(update=fields)
+    if not isinstance(item, Mapping):
+        return [item[0], fields["content"]]
+    if unwrapped(item) is item:
+        return {**item, **fields}
+    inner = "kwargs" if item.get("lc") == 1 else "data"
+    return {**item, inner: {**item[inner], **fields}}
+
+
 def _from_fields(fields: Mapping[str, Any]) -> BaseMessage | None:
     # More lenient than convert_to_messages, which refuses the malformed calls that we look for.
     rest = dict(fields)
