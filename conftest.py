@@ -28,6 +28,7 @@ SLOW = (
     *INSTALLATION,
     BROWSER,
     "tests/classroom/servers/",
+    "tests/other_writers/",
     "tests/backends/",
     "notebooks/",
     "tests/notebooks/test_strictness.py",

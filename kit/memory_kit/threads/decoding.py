@@ -2,6 +2,7 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -18,6 +19,7 @@ TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB"
 DAMAGED = "its bytes are damaged"
 OVERWRITE = "__overwrite__"
 _MAX_NESTING = 24
+_INTERRUPT_ID = re.compile("[0-9a-f]{32}")
 # Codes of msgpack extensions. Lower ones hold objects. An older LangGraph does not know them all.
 _NUMPY_ARRAY, _DELTA_SNAPSHOT = 6, 7
 
@@ -38,6 +40,9 @@ _BUILDERS: dict[tuple[str, str], Callable[[Any], Any]] = {
     ("langgraph", "Send"): lambda args: Send(args[0], args[1]),
     ("langgraph", "Interrupt"): lambda fields: Interrupt(fields["value"], fields.get("id", "")),
     ("langgraph", "Overwrite"): lambda fields: {OVERWRITE: fields["value"]},
+    ("Set", "Set"): set,  # JavaScript's classes have no module.
+    ("Map", "Map"): dict,
+    ("Uint8Array", "Uint8Array"): lambda numbers: bytes(list(numbers)),
     ("pydantic", "SecretStr"): lambda _: "**********",
     ("pydantic", "SecretBytes"): lambda _: "**********",
     **{("langchain_core", name): kind.model_validate for name, kind in _MESSAGES.items()},
@@ -56,6 +61,15 @@ class Seed:
     """The whole value of a `DeltaChannel`, which it stores now and then."""
 
     value: Any
+
+
+class _Undefined:
+    def __repr__(self) -> str:
+        return "undefined"
+
+
+# JavaScript's value for none at all. It can be a whole stored value, but never a part of one.
+UNDEFINED = _Undefined()
 
 
 @dataclass(slots=True, eq=False)
@@ -112,7 +126,7 @@ def _load(kind: Any, data: Any, hook: Callable[[int, bytes], Any]) -> Any:
         if len(data) > MAX_BYTES:
             return Unread(TOO_LARGE)
         if kind == "json":
-            return json.loads(data, object_hook=_constructor)
+            return _from_javascript(json.loads(data, object_hook=_constructor))
         return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
     except Exception:
         return Unread(DAMAGED)
@@ -133,12 +147,54 @@ def _extension(depth: int, code: int, data: bytes) -> Any:
 
 
 def _constructor(fields: dict[str, Any]) -> Any:
-    """An object in the JSON that savers wrote before msgpack."""
-    if fields.get("lc") not in (1, 2) or fields.get("type") != "constructor":
+    """An object in the JSON of LangGraph.js, or of Python's savers before msgpack."""
+    fields = {key: _filled(value) for key, value in fields.items() if value is not UNDEFINED}
+    if fields.get("lc") not in (1, 2):
         return fields
-    path, args = fields["id"], fields.get("args") or [None]
-    module = "langchain_core" if path[0] == "langchain" else path[0]
-    return _build(module, path[-1], fields.get("kwargs") or (args[0] if len(args) == 1 else args))
+    match fields:
+        case {"type": "undefined"}:
+            return UNDEFINED
+        case {"type": "delta_snapshot", "value": value}:
+            return Seed(value)
+        case {"type": "constructor", "id": ["langchain" | "langchain_core", *_, str(name)]} if (
+            name in _MESSAGES
+        ):
+            return _message(name, fields["kwargs"])
+        case {"type": "constructor"}:
+            path, args = fields["id"], fields.get("args") or [None]
+            payload = fields.get("kwargs") or (args[0] if len(args) == 1 else args)
+            return _build(path[0], path[-1], payload)
+    return fields
+
+
+def _filled(value: Any) -> Any:
+    """With None in a list's undefined places, as JSON.stringify has it."""
+    if type(value) is not list:
+        return value
+    return [None if item is UNDEFINED else _filled(item) for item in value]
+
+
+def _message(name: str, stored: dict[str, Any]) -> Any:
+    fields = {key: value for key, value in stored.items() if value is not None}
+    fields["content"] = fields.pop("content_blocks", None) or fields.get("content", "")
+    # JavaScript checks less. With its type, a message that Python refuses is still known as one.
+    fields["type"] = _MESSAGES[name].model_fields["type"].default
+    return _build("langchain_core", name, fields)
+
+
+def _from_javascript(value: Any) -> Any:
+    """A whole stored value. LangGraph.js writes a task's error or interrupts as plain objects."""
+    match value:
+        case {"message": str(text), "name": str(name), **rest} if name.endswith("Error"):
+            return value if rest else f"{name}: {text}"
+        case [_, *_] if all(map(_is_interrupt, value)):
+            return [Interrupt(asked["value"], asked["id"]) for asked in value]
+    return _filled(value)
+
+
+def _is_interrupt(item: Any) -> bool:
+    shaped = isinstance(item, dict) and item.keys() == {"id", "value"}
+    return shaped and bool(_INTERRUPT_ID.fullmatch(str(item["id"])))
 
 
 def _build(module: str, name: str, payload: Any) -> Any:

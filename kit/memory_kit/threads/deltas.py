@@ -5,7 +5,8 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 
-from memory_kit.threads.decoding import MAX_BYTES, OVERWRITE, TOO_LARGE, Seed, Unread
+from memory_kit.threads.conversations import conversations
+from memory_kit.threads.decoding import MAX_BYTES, OVERWRITE, TOO_LARGE, UNDEFINED, Seed, Unread
 from memory_kit.threads.messages import as_message
 from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
@@ -24,9 +25,10 @@ def whole_values(
 ) -> dict[str, Any]:
     """A loaded checkpoint's channels, with each `DeltaChannel` rebuilt or else an `Unread`.
 
-    The reducer is not stored. Messages are merged as `add_messages` would; nothing else is guessed.
+    The reducer is not stored. Messages are merged as `add_messages` would. Nothing else is guessed:
+    a channel with no messages in it gives its updates as they were written.
     """
-    values = {name: _bare(value) for name, value in saved["channel_values"].items()}
+    values = {k: _bare(v) for k, v in saved["channel_values"].items() if v is not UNDEFINED}
     for name in delta_channels(thread):
         if name not in values and name in saved["channel_versions"]:
             try:
@@ -58,10 +60,10 @@ def _rebuild(reader: Reader, thread: Thread, checkpoint: Checkpoint, name: str) 
         size += sum(write.size for write in parent.writes if write.channel == name)
         if size > MAX_BYTES:
             return Unread(TOO_LARGE)
-        steps.append([value for _, _, value in reader.writes(thread, parent, name)])
+        steps.append([v for _, _, v in reader.writes(thread, parent, name) if v is not UNDEFINED])
         if name not in _counted(parent):
             held = reader.load(thread, parent)["channel_values"]
-            if name in held:
+            if held.get(name, UNDEFINED) is not UNDEFINED:
                 seed = _bare(held[name])
                 break
     updates: list[Any] = []
@@ -70,25 +72,34 @@ def _rebuild(reader: Reader, thread: Thread, checkpoint: Checkpoint, name: str) 
             seed, updates = whole[-1] or [], []
         else:
             updates += step
-    return _merged([seed, *updates]) if updates else seed
+    return _reduced(name, seed, updates) if updates else seed
 
 
-def _merged(updates: list[Any]) -> Any:
+def _reduced(name: str, seed: Any, updates: list[Any]) -> Any:
+    parts = [seed, *updates]
+    items = [i for p in parts for i in (p if isinstance(p, list) and not as_message(p) else [p])]
+    if unread := next((item for item in items if isinstance(item, Unread)), None):
+        return unread
+    if name == "messages" or not items or any(map(as_message, items)):
+        return _merged(items)
+    if any(conversations(dict(enumerate(items)))):
+        return _NO_REDUCER
+    return ({} if seed == [] else {"last whole value": seed}) | {"DeltaChannel updates": updates}
+
+
+def _merged(items: list[Any]) -> Any:
     merged: dict[object, BaseMessage] = {}
-    for update in updates:
-        for item in update if isinstance(update, list) and not as_message(update) else [update]:
-            if isinstance(item, Unread):
-                return item
-            if not as_message(item):
-                return _NO_REDUCER
-            try:
-                [message] = convert_to_messages([item])
-            except (ValueError, TypeError, LookupError, NotImplementedError):
-                return _NO_REDUCER
-            if message.type != "remove":
-                merged[message.id or object()] = message
-            elif message.id == _REMOVE_ALL:
-                merged.clear()
-            else:
-                merged.pop(message.id, None)
+    for item in items:
+        if not (isinstance(item, str) or as_message(item)):
+            return _NO_REDUCER
+        try:
+            [message] = convert_to_messages([item])
+        except (ValueError, TypeError, LookupError, NotImplementedError):
+            return _NO_REDUCER
+        if message.type != "remove":
+            merged[message.id or object()] = message
+        elif message.id == _REMOVE_ALL:
+            merged.clear()
+        else:
+            merged.pop(message.id, None)
     return list(merged.values())

@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 ERROR, INTERRUPT, RESUME = "__error__", "__interrupt__", "__resume__"
+SENDS = "__pregel_tasks"
 
 
 @dataclass(frozen=True)

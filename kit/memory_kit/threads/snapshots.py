@@ -10,10 +10,11 @@ from langgraph.types import StateSnapshot
 
 from memory_kit.errors import CourseError
 from memory_kit.threads.changes import Change, changes
+from memory_kit.threads.channels import is_early, split
 from memory_kit.threads.decoding import Unread
 from memory_kit.threads.deltas import whole_values
 from memory_kit.threads.reader import Reader, Unreadable
-from memory_kit.threads.records import ERROR, INTERRUPT, Checkpoint, Thread
+from memory_kit.threads.records import ERROR, INTERRUPT, SENDS, Checkpoint, Thread
 from memory_kit.threads.sources import open_source
 
 
@@ -66,7 +67,8 @@ def read_snapshot(source: Any, thread: Thread, checkpoint: Checkpoint | None = N
         saved = source.get_tuple(thread.config(checkpoint))
         if not saved:
             return Snapshot({}, (), ())
-        return _from_channels(saved.checkpoint["channel_values"], saved.pending_writes or [])
+        channels = saved.checkpoint["channel_values"]
+        return _from_channels(saved.checkpoint, channels, saved.pending_writes or [])
     try:
         return _from_graph(source.get_state(thread.config(checkpoint)))
     except InvalidUpdateError as error:
@@ -83,8 +85,8 @@ def read_step(source: Any, thread: Thread, checkpoint: Checkpoint) -> Step:
     ran: tuple[str, ...] = ()
     if checkpoint.source == "loop":
         ran = before.next
-        if not parent or parent.step is None or checkpoint.step != parent.step + 1:
-            # Steps went unsaved, as with durability="exit", so the parent's plan is not the story.
+        if not (ran and parent) or parent.step is None or checkpoint.step != parent.step + 1:
+            # The parent's plan is unknown, or steps went unsaved, as with durability="exit".
             seen = versions_seen(source, thread, parent) if parent else {}
             now = versions_seen(source, thread, checkpoint)
             moved = (node for node, versions in now.items() if versions != seen.get(node))
@@ -134,32 +136,24 @@ def _from_graph(state: StateSnapshot) -> Snapshot:
 def _from_reader(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> Snapshot:
     saved = reader.load(thread, checkpoint)
     channels = whole_values(reader, thread, checkpoint, saved)
+    if is_early(saved) and not saved.get("pending_sends") and (parent := thread.parent(checkpoint)):
+        # Postgres kept them only among the writes of the step before.
+        sends = [send for _, _, send in reader.writes(thread, parent, SENDS)]
+        channels.setdefault(SENDS, next((s for s in sends if isinstance(s, Unread)), sends))
     unread = {name: v.reason for name, v in channels.items() if isinstance(v, Unread)}
     marks = [
         (task, channel, f"(not shown: {v.reason})" if isinstance(v, Unread) else v)
         for name in (ERROR, INTERRUPT)
         for task, channel, v in reader.writes(thread, checkpoint, name)
     ]
-    snapshot = _from_channels({k: v for k, v in channels.items() if k not in unread}, marks)
+    snapshot = _from_channels(saved, {k: v for k, v in channels.items() if k not in unread}, marks)
     return replace(snapshot, unread=dict(sorted(unread.items())), at=str(saved.get("ts", "")))
 
 
-def _from_channels(channels: Mapping[str, Any], writes: Iterable[tuple[str, str, Any]]) -> Snapshot:
-    # With no graph to ask, the channels that trigger nodes say what runs next.
-    values, upcoming = {}, []
-    for channel, value in channels.items():
-        if channel == "__start__":
-            upcoming.append(channel)
-        elif channel == "__pregel_tasks":
-            upcoming += [send.node for send in value]
-        elif channel.startswith(("branch:", "start:")):  # Now always "branch:to:node".
-            upcoming.append(channel.rpartition(":")[2])
-        elif channel.startswith("join:"):
-            _, awaited, node = channel.split(":")
-            if isinstance(value, set) and value == set(awaited.split("+")):
-                upcoming.append(node)
-        else:
-            values[channel] = value
+def _from_channels(
+    saved: Mapping[str, Any], channels: Mapping[str, Any], writes: Iterable[tuple[str, str, Any]]
+) -> Snapshot:
+    values, upcoming = split(saved, channels)
     name = upcoming[0] if len(upcoming) == 1 else None
     tasks = []
     for _, channel, value in writes:

@@ -1,5 +1,7 @@
 """What a step is said to have changed."""
 
+from typing import Annotated, TypedDict
+
 import numpy as np
 import pytest
 from langchain_core.messages import HumanMessage
@@ -7,12 +9,14 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from memory_kit.threads.changes import changes
 from memory_kit.threads.conversations import as_messages
+from memory_kit.threads.decoding import decode
 from memory_kit.threads.outline import read_thread
 from memory_kit.threads.snapshots import read_snapshot, read_step
 from memory_kit.threads.sources import open_source
 from tests.kit.doctor.patients import Delta, asks, line, needs_deltas, say
 
 CONFIG = {"configurable": {"thread_id": "1"}}
+UNDEFINED = '{"lc": 2, "type": "undefined"}'
 
 
 def test_a_reducers_empty_starting_value_is_no_change():
@@ -63,6 +67,43 @@ def test_an_overwrite_of_a_delta_channel_replaces_what_came_before():
     reader = open_source(graph)
     messages = read_snapshot(reader, reader.thread("1")).values["messages"]
     assert [message.text for message in messages] == ["Afresh.", "Noted."]
+
+
+@needs_deltas
+@pytest.mark.parametrize(
+    ("update", "readable"),
+    [(2, True), ({"/a.md": {"content": "Tea"}}, True), ({"chat": [HumanMessage("Hi")]}, False)],
+)
+def test_a_delta_channel_with_no_messages_gives_its_updates(update, readable):
+    from langgraph.channels import DeltaChannel
+
+    class Notes(TypedDict):
+        notes: Annotated[list, DeltaChannel(lambda old, updates: [*old, *updates])]
+
+    graph = line(InMemorySaver(), lambda state: {"notes": update}, schema=Notes)
+    graph.invoke({"notes": update}, CONFIG)
+    reader = open_source(graph)
+    state = read_snapshot(reader, reader.thread("1"))
+    assert state.values == ({"notes": {"DeltaChannel updates": [update] * 2}} if readable else {})
+    assert list(state.unread) == ([] if readable else ["notes"])
+
+
+@pytest.mark.parametrize(
+    ("stored", "value"),
+    [
+        (
+            f'{{"gone": {UNDEFINED}, "rows": [[{UNDEFINED}]], "no": null}}',
+            {"rows": [[None]], "no": None},
+        ),
+        ('{"lc": 2, "type": "constructor", "id": ["Map"], "args": [[["k", 1]]]}', {"k": 1}),
+        ('{"lc": 2, "type": "constructor", "id": ["Set"], "args": [["a"]]}', {"a"}),
+        ('{"lc": 2, "type": "constructor", "id": ["Uint8Array"], "args": [[65]]}', b"A"),
+        ('{"message": "Hi", "name": "Ada"}', {"message": "Hi", "name": "Ada"}),
+        ('[{"id": "7", "value": 1}]', [{"id": "7", "value": 1}]),
+    ],
+)
+def test_javascripts_values_become_pythons_and_lookalikes_stay(stored, value):
+    assert decode("json", stored) == value
 
 
 def test_a_bare_saver_shows_the_question_that_a_thread_is_paused_on():
