@@ -8,7 +8,7 @@ from typing import Any
 from course_utils.views.panel import LABEL_CHARS, Line, Row, Section, panel
 from course_utils.views.store_items import read_items
 from course_utils.views.view import View
-from course_utils.views.wording import describe, steady
+from course_utils.views.wording import describe, without_ids
 from memory_kit.plural import count
 
 _DIGITS = re.compile(r"[0-9]+")
@@ -19,7 +19,7 @@ def show_store(store: Any, prefix: tuple[str, ...] = ()) -> View:
     """Show every item in a store, by namespace. Unlike `store.search`, it does not stop at ten.
 
     With a `prefix`, such as ("users", "maya"), it shows only the namespaces that start with those
-    labels. Items are sorted by key. Random keys are masked, and their items sorted by value.
+    labels. Items are sorted by key, and those whose keys are UUIDs by value.
     A large store folds, and the view gives the true count. Looking refreshes no time to live.
     """
     items = read_items(store, prefix)
@@ -28,24 +28,35 @@ def show_store(store: Any, prefix: tuple[str, ...] = ()) -> View:
         return panel(title, "no items under this prefix" if prefix else "empty: no items yet", [])
     entries: dict[tuple[str, ...], list[_Entry]] = defaultdict(list)
     for item in items:
-        entries[tuple(item.namespace)].append((steady(str(item.key)), steady(describe(item.value))))
+        entries[tuple(item.namespace)].append((str(item.key), describe(item.value)))
     for group in entries.values():
-        group.sort(key=lambda entry: (_natural(entry[0]), entry))
-    namespaces = sorted(entries, key=lambda labels: (list(map(_natural, labels)), entries[labels]))
+        group.sort(key=_order)
+    namespaces = sorted(entries, key=lambda at: ([*map(_natural, at)], [*map(_order, entries[at])]))
     facts = f"{count(len(items), 'item')} in {count(len(namespaces), 'namespace')}"
     sections = [partial(_section, labels, entries[labels]) for labels in namespaces]
     return panel(title, facts, sections, noun="namespace")
 
 
+def _order(entry: _Entry) -> tuple[tuple[str, str], str]:
+    return _natural(entry[0]), without_ids(entry[1])
+
+
 def _natural(text: str) -> tuple[str, str]:
     """A sort key that puts "trip-2" before "trip-10", and that no random id sways."""
-    text = steady(str(text))
+    text = without_ids(str(text))
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), text), text
 
 
 def _section(namespace: tuple[str, ...], entries: list[_Entry]) -> Section:
-    rows = [Row(key, [Line(value, code=True)]) for key, value in entries]
-    if len(steady(repr(namespace))) > LABEL_CHARS:  # Cut as a whole, it would lose its last labels.
-        labels = (steady(str(label)) for label in namespace)
-        namespace = tuple(x if len(x) <= 20 else f"{x[:10]}…{x[-6:]}" for x in labels)
-    return Section(repr(namespace), count(len(rows), "item"), rows, noun="item")
+    rows = [_row(*entry) for entry in entries]
+    facts = count(len(rows), "item")
+    if len(repr(namespace)) <= LABEL_CHARS:
+        return Section(repr(namespace), facts, rows, noun="item")
+    # A title is cut sooner than a lead, and a name that is cut as a whole loses its last labels.
+    labels = tuple(x if len(x) <= 64 else f"{x[:40]}…{x[-6:]}" for x in map(str, namespace))
+    return Section("", facts, rows, noun="item", lead=repr(labels))
+
+
+def _row(key: str, value: str) -> Row:
+    whole = [Line(key, "the whole key", code=True)] if len(key) > LABEL_CHARS else []
+    return Row(key, [*whole, Line(value, code=True)])

@@ -1,4 +1,4 @@
-"""Any value as text that is the same on every run."""
+"""Any value as text that is safe to show, in the same order on every run."""
 
 import re
 from collections.abc import Mapping, Set
@@ -8,18 +8,20 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_CALL_ID = re.compile(r"\b(?:call|toolu)_(?:[0-9a-f]{8,40}|[A-Za-z0-9]{22,40})\b")
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
+_RANDOM = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|call_\w{22,40}| at 0x[0-9a-f]+")
 # Terminal escapes, direction overrides and lone surrogates would act instead of showing.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff]")
 _MAX_DEPTH = 8
 
 
 def steady(text: str) -> str:
-    """The text with its random ids masked and its control characters spelled out."""
-    text = _ADDRESS.sub("", _CALL_ID.sub("<call id>", _UUID.sub("<uuid>", text)))
+    """The text with its control characters spelled out. All else is shown as it is stored."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def without_ids(text: str) -> str:
+    """A key to sort by, so that random ids do not shuffle a view from one run to the next."""
+    return _RANDOM.sub("<>", text)
 
 
 def describe(value: Any, _within: tuple[int, ...] = ()) -> str:
@@ -39,7 +41,7 @@ def describe(value: Any, _within: tuple[int, ...] = ()) -> str:
         text = "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
         return text if type(value) is dict else f"{kind}({text})"
     if isinstance(value, Set) and value:
-        text = "{" + ", ".join(sorted(map(inner, value), key=steady)) + "}"
+        text = "{" + ", ".join(sorted(map(inner, value), key=without_ids)) + "}"
         return text if type(value) is set else f"{kind}({text})"
     if type(value) is list:
         return f"[{', '.join(map(inner, value))}]"

@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from course_utils.views.messages import transcript_section
 from course_utils.views.panel import Line, Row, Section
 from course_utils.views.store_items import read_items
-from course_utils.views.wording import describe, steady
+from course_utils.views.wording import describe, without_ids
 from memory_kit.threads.messages import messages_in
 from memory_kit.threads.snapshots import values_of
 
@@ -64,4 +64,4 @@ def _differences(before: _Contents, after: _Contents) -> list[Line]:
             texts.append(f"removed {place}: {before[place]}")
         elif before[place] != after[place]:
             texts.append(f"changed {place}: {before[place]} → {after[place]}")
-    return [Line(text) for text in sorted(map(steady, texts))]
+    return [Line(text) for text in sorted(texts, key=without_ids)]

@@ -68,13 +68,16 @@ def test_an_empty_list_says_so():
     assert show_messages([]).text == "Messages · no messages"
 
 
-def test_chosen_ids_show_and_random_ones_do_not():
+def test_a_chosen_id_shows_and_text_is_shown_as_it_is_stored():
+    text = f"Saved {uuid4()} by {object()}"
+
     def view():
-        random = HumanMessage(f"Saved {uuid4()} by {object()}", id=str(uuid4()))
+        random = HumanMessage(text, id=str(uuid4()))
         return show_messages([HumanMessage("Be brief", id="rules"), random])
 
     assert view() == view()
     assert "id 'rules'" in view().text
+    assert text in view().text
 
 
 def test_an_edit_shows_the_old_words_and_the_new():

@@ -1,9 +1,12 @@
+import re
 from uuid import uuid4
 
 import pytest
 from langgraph.store.memory import InMemoryStore
 
 from course_utils import show_store
+
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def store_of(items):
@@ -26,13 +29,22 @@ def test_items_are_listed_by_namespace_and_key():
     assert "Leeds" not in show_store(store, ("maya",)).html
 
 
-def test_random_ids_are_masked_and_do_not_decide_the_order():
+def test_random_ids_are_shown_and_do_not_decide_the_order():
     def view(numbers):
         homes = [(str(uuid4()),) for _ in range(3)]
         return show_store(store_of((homes[n % 3], str(uuid4()), n) for n in numbers))
 
-    assert view(range(30)) == view(reversed(range(30)))
-    assert view(range(30)).text.count("<uuid>") == 33
+    one, other = (re.subn(UUID, "", view(order).html) for order in (range(30), range(29, -1, -1)))
+    assert one == other
+    assert one[1] == 33
+
+
+def test_ids_in_a_long_namespace_a_long_key_and_a_value_are_shown_whole():
+    user, booking, call = str(uuid4()), str(uuid4()), f"call_{uuid4().hex[:24]}"
+    key = f"the-booking-that-was-made-first-{booking}"
+    view = show_store(store_of([(("customers", user, "bookings"), key, call)]))
+    for shown in (view.text, view.html):
+        assert [text in shown for text in (user, key, call)] == [True] * 3
 
 
 @pytest.mark.parametrize("namespaces", [1, 100, 10_000])
@@ -59,9 +71,9 @@ def test_an_empty_store_or_prefix_says_so():
 def test_a_long_label_does_not_hide_the_ones_after_it():
     store = InMemoryStore()
     for kind in ("profile", "bookings"):
-        store.put(("users", "0123456789abcdef" * 4, kind), "key", {})
+        store.put(("users", "0123456789abcdef" * 20, kind), "key", {})
 
     shown = repr(show_store(store))
 
-    assert "('users', '0123456789…abcdef', 'profile')" in shown
-    assert "('users', '0123456789…abcdef', 'bookings')" in shown
+    assert "4567…abcdef', 'profile')" in shown
+    assert "4567…abcdef', 'bookings')" in shown
