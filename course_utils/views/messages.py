@@ -30,7 +30,7 @@ def show_messages(messages: Any) -> View:
     unanswered or invalid call, an orphaned or failed result, and a stored RemoveMessage.
 
     Tokens are counted by `count_tokens_approximately`. An id that you chose is shown, and random
-    ones are masked. Long text folds, and the view says how much it left out.
+    ones are not. Long text folds, and the view says how much it left out.
     """
     section = transcript_section("", to_messages(messages))
     sections = [Section(rows=section.rows, noun="message")] if section.rows else []

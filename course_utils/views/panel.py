@@ -163,15 +163,13 @@ def _fold(line: Line, room: _Room, address: str) -> Line:
 
 def _head(text: str, chars: int) -> tuple[str, int]:
     """The steady start of a text, and the length of the whole."""
-    # Masking shrinks an id up to six times, and must come first: a cut id would go unmasked.
-    reach = 7 * chars
-    start = steady(text[:reach])
-    return start[:chars], len(start) + max(0, len(text) - reach)
+    start = steady(text[:chars])
+    return start[:chars], len(start) + max(0, len(text) - chars)
 
 
 def _clip(text: str, chars: int) -> str:
     start, total = _head(text, chars)
-    return start.replace("\n", "\\n") + ("…" if total > chars else "")
+    return start.replace("\n", "\\n") + ("…" if total > len(start) else "")
 
 
 def _joined(*parts: str) -> str:
