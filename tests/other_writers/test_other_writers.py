@@ -5,7 +5,7 @@ from collections import defaultdict
 from course_utils import explore
 from memory_kit import diagnose
 from memory_kit.threads.messages import messages_in
-from memory_kit.threads.snapshots import read_snapshot, read_step
+from memory_kit.threads.snapshots import UNKNOWN_NODE, read_snapshot, read_step
 from memory_kit.threads.sources import open_source
 
 # Every other thread is healthy.
@@ -62,8 +62,8 @@ def test_keys_next_nodes_and_interrupts_are_those_that_the_writer_reads_back(dat
         assert set(state.values) <= set(account["keys"]), name
         assert set(account["keys"]) - set(state.values) <= {"files"}, name  # If never written.
         assert [asked for task in state.tasks for asked in task.interrupts] == account["interrupts"]
-        if (database.writer, name) not in NEXT_UNKNOWN:
-            assert list(state.next) == account["next"], name
+        unknown = (database.writer, name) in NEXT_UNKNOWN
+        assert list(state.next) == ([UNKNOWN_NODE] if unknown else account["next"]), name
 
 
 def test_each_step_names_the_nodes_that_ran(database):

@@ -17,6 +17,8 @@ from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import ERROR, INTERRUPT, SENDS, Checkpoint, Thread
 from memory_kit.threads.sources import open_source
 
+UNKNOWN_NODE = "(a node whose name is not stored)"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -84,7 +86,7 @@ def read_step(source: Any, thread: Thread, checkpoint: Checkpoint) -> Step:
     after = read_snapshot(source, thread, checkpoint)
     ran: tuple[str, ...] = ()
     if checkpoint.source == "loop":
-        ran = before.next
+        ran = tuple(node for node in before.next if node != UNKNOWN_NODE)
         if not (ran and parent) or parent.step is None or checkpoint.step != parent.step + 1:
             # The parent's plan is unknown, or steps went unsaved, as with durability="exit".
             seen = versions_seen(source, thread, parent) if parent else {}
@@ -162,6 +164,8 @@ def _from_channels(
         elif channel == INTERRUPT:
             asked = value if isinstance(value, list | tuple) else [value]
             tasks.append(Task(name, interrupts=tuple(getattr(i, "value", i) for i in asked)))
+    if tasks and not upcoming and is_early(saved):
+        upcoming = [UNKNOWN_NODE]
     # Savers hand channels back in no fixed order.
     return Snapshot(
         dict(sorted(values.items())), tuple(sorted(upcoming)), tuple(sorted(tasks, key=repr))
