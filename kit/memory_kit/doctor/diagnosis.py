@@ -9,6 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from memory_kit.doctor.case import Case, Rule
+from memory_kit.doctor.ctrl_c import interruptible
 from memory_kit.doctor.findings import Finding, Report, quoted, subgraph_name, why_unread
 from memory_kit.doctor.rules import RULES
 from memory_kit.doctor.rules.unchecked import not_checked, unread
@@ -32,7 +33,7 @@ def diagnose(source: Any, thread_id: Any = None) -> Report:
     """
     if isinstance(thread_id, dict):
         raise CourseError('thread_id is the id alone: pass config["configurable"]["thread_id"].')
-    with open_source(source) as reader:
+    with interruptible(), open_source(source) as reader:
         if thread_id is not None and not reader.namespaces(str(thread_id)):
             raise CourseError(_no_such_thread(reader, str(thread_id)))
         try:
@@ -67,6 +68,7 @@ def examine_all(
         yield thread_id, examine(reader, thread_id)
 
 
+@interruptible()
 def examine(
     reader: Reader, thread_id: str, family: dict[str, Thread] | None = None
 ) -> list[Finding]:
