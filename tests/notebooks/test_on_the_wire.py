@@ -38,13 +38,20 @@ WATCHER = str(Path(__file__).with_name("lesson_run.py"))
 
 # Every thread that a lesson breaks on purpose. All the others must have no finding at any point.
 BROKEN = {
-    "02": {"graph/resent": {"resent-history"}, "graph/piled": {"repeated-system-prompt"}},
+    "02": {
+        "graph/resent": {"resent-history"},
+        "graph/piled": {"misplaced-system-message", "repeated-system-prompt"},
+    },
     "04": {"graph/stale": {"lost-turn"}},
     "05": {"graph/maya-1": {"failed-run", "unanswered-tool-call"}, "/maya-1": {"failed-run"}},
     "06": {"agent/maya-1": {"abandoned-interrupt", "failed-run", "unanswered-tool-call"}},
     "08": {"careless/maya-1": {"orphan-tool-result"}},
     "09": {},
     "13": {},
+    "14": {
+        "/maya-1": {"misplaced-system-message", "repeated-system-prompt"},
+        "limited/maya-1": {"error-stored-as-reply"},
+    },
     "15": {"/maya-1": {"failed-run", "summary-lost-history"}},
     "17": {"/maya-1": {"lost-turn"}},
 }

@@ -87,13 +87,15 @@ def test_repair_names_a_retry_that_works_even_afterwards():
     assert not diagnose(graph)
 
 
-def test_repair_is_not_advised_for_a_list_that_it_cannot_write():
-    assert "repair" not in said(after(patients.own_classes))["unanswered-tool-call"]
+def test_repair_is_advised_only_for_a_list_that_it_can_write():
     graph = line(InMemorySaver(), lambda state: {}, schema=patients.Appending)
     request = {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "book"}]}
     graph.invoke({"messages": [{"role": "user", "content": "Book it."}, request]}, CONFIG)
+    assert "or run repair" in said(graph)["unanswered-tool-call"]
+    assert repair(graph, CONFIG, dry_run=True)
+    graph.invoke({"messages": [42]}, CONFIG)
     assert "repair" not in said(graph)["unanswered-tool-call"]
-    assert "no list of messages in a form that repair can write" in repair(graph, CONFIG).reason
+    assert not repair(graph, CONFIG)
 
 
 def test_quoted_text_gains_no_backslashes():
