@@ -23,7 +23,7 @@ FAULTS = {
     "call_removed": {"orphan-tool-result"},
 }
 # These stop on a plain edge that they never took before, of which LangGraph 0.2 stores nothing.
-NEXT_UNKNOWN = {("0.2.76", name) for name in ("paused", "failed", "talked_over_pause")}
+NEXT_UNKNOWN = {("0.2.76", "paused"), ("0.2.76", "failed")}
 
 
 def heads(database):
