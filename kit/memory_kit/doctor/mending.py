@@ -79,7 +79,8 @@ def _pieces(chat: Conversation) -> Iterator[_Piece]:
         [whole] = to_messages([item])
         if blocks := result_blocks(whole):
             for index, part in enumerate(as_messages(item)):
-                yield _Piece(part, item, position, blocks[index : index + 1] or list(part.content))
+                own: list[Any] = [blocks[index]] if index < len(blocks) else [*part.content]
+                yield _Piece(part, item, position, own)
         elif any(call["id"] is None for call in calls_of(whole)):
             named = _with_call_ids(item, whole)
             yield _Piece(to_messages([named])[0], named, position)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import BaseMessage, ToolMessage
+
 from memory_kit.doctor.findings import SHOWN, printable
 from memory_kit.markup import render
 from memory_kit.plural import count
@@ -43,7 +45,7 @@ class Repair:
 
     def _shown(self) -> dict[str, Any]:
         old, new = ({c.key: c for c in conversations(side)} for side in (self.before, self.after))
-        found = changes(*({key: c.messages for key, c in side.items()} for side in (old, new)))
+        found = changes(*({k: _told_apart(c) for k, c in side.items()} for side in (old, new)))
         more = len(found) - SHOWN
         return {
             "verdict": "Repaired." if self.written else "Dry run." if self else "Left alone.",
@@ -51,6 +53,16 @@ class Repair:
             "rows": [_row(change, new if change.after else old) for change in found[:SHOWN]],
             "left_out": [f"… {count(more, 'change')} left out: see .after."] if more > 0 else [],
         }
+
+
+def _told_apart(chat: Conversation) -> list[BaseMessage]:
+    """A diff knows a message with no id by its words, and two calls' results can say the same."""
+    return [
+        m.model_copy(update={"id": repr((m.tool_call_id, m.content))})
+        if isinstance(m, ToolMessage) and not m.id
+        else m
+        for m in chat.messages
+    ]
 
 
 def _row(change: Change, chats: Mapping[str, Conversation]) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ checkpoint. LangGraph passes over both when new input arrives.
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from memory_kit.doctor.tips import Tip, owner_of
-from memory_kit.threads.conversations import Conversation, conversations
+from memory_kit.threads.conversations import Conversation, as_messages, conversations
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.transcript import calls_of
 
@@ -49,25 +50,28 @@ class StoppedRuns:
             if called and sub is not thread:
                 yield sub
 
-    def saved_at(
-        self, thread: Thread, checkpoint: Checkpoint
-    ) -> tuple[list[Conversation], list[Any]]:
-        """A checkpoint's lists of messages, and the values that were written after it."""
-        tip = Tip(owner_of(self.graph, thread), self.saver, thread, self.config, checkpoint)
-        return list(conversations(tip.saved_values)), [value for _, value in tip.pending]
+    def tip_of(self, thread: Thread, at: Checkpoint | None = None) -> Tip:
+        return Tip(owner_of(self.graph, thread), self.saver, thread, self.config, at)
 
     @cached_property
     def _results(self) -> _Results:
         found: _Results = {}
         for thread in self.family.values():
             for checkpoint in _stops(thread) if ":" not in thread.namespace else ():
-                chats, writes = self.saved_at(thread, checkpoint)
-                askers = _last_askers(chats)
-                found |= _written(writes, askers)
-                for sub in self.inside(thread, checkpoint):
-                    chats, writes = self.saved_at(sub, sub.head)
-                    found |= _held(chats, askers) | _written(writes, askers | _last_askers(chats))
+                with suppress(Exception):  # A damaged old checkpoint must not bar the repair.
+                    found |= self._saved_after(thread, checkpoint)
         return found
+
+    def _saved_after(self, thread: Thread, checkpoint: Checkpoint) -> _Results:
+        tip = self.tip_of(thread, checkpoint)
+        if not (askers := _open_askers(conversations(tip.saved_values))):
+            return {}
+        found = _written(tip.pending, askers)
+        for sub in map(self.tip_of, self.inside(thread, checkpoint)):
+            chats = list(conversations(sub.saved_values))
+            found |= _held(chats, askers) | _written(sub.pending, askers | _open_askers(chats))
+        # A subgraph also holds a copy of older results, which may since have been deleted.
+        return {key: result for key, result in found.items() if askers.get(key[1]) == key[0]}
 
 
 def _stops(thread: Thread) -> Iterator[Checkpoint]:
@@ -82,26 +86,34 @@ def _identity(position: int, message: BaseMessage) -> Hashable:
     return message.id or (position, repr((message.content, calls_of(message))))
 
 
-def _last_askers(chats: list[Conversation]) -> _Askers:
+def _open_askers(chats: Iterable[Conversation]) -> _Askers:
     return {
         call.id: _identity(position, entry.message)
-        for chat in chats
+        for chat in _main_list_last(chats)
         for position, entry in chat.entries
-        if entry.at_tip
         for call in entry.calls
+        if entry.at_tip and not call.result_at
     }
 
 
-def _written(writes: list[Any], askers: _Askers) -> _Results:
-    lists = {n: value if isinstance(value, list) else [value] for n, value in enumerate(writes)}
-    nested = {-1 - n: value for n, value in enumerate(writes) if isinstance(value, Mapping)}
-    return _held(conversations(lists | nested), askers)
+def _written(writes: list[tuple[str, Any]], askers: _Askers) -> _Results:
+    chats = [
+        chat
+        for key, value in writes
+        for chat in conversations({key: [value] if as_messages(value) else value})
+    ]
+    return _held(chats, askers)
+
+
+def _main_list_last(chats: Iterable[Conversation]) -> list[Conversation]:
+    # The last one counts, and a side list may hold only a shortened copy.
+    return sorted(chats, key=lambda chat: chat.key == "messages")
 
 
 def _held(chats: Iterable[Conversation], askers: _Askers) -> _Results:
     """Each result, by its own list's call or else by the call that was open around that list."""
     found = {}
-    for chat in chats:
+    for chat in _main_list_last(chats):
         for _, entry in chat.entries:
             if not isinstance(result := entry.message, ToolMessage):
                 continue

@@ -12,7 +12,7 @@ from memory_kit.doctor.findings import quoted
 from memory_kit.doctor.mending import mended
 from memory_kit.doctor.outcome import Repair
 from memory_kit.doctor.recovering import StoppedRuns
-from memory_kit.doctor.tips import Tip, owner_of
+from memory_kit.doctor.tips import Tip
 from memory_kit.errors import CourseError
 from memory_kit.threads.conversations import Conversation, conversations
 from memory_kit.threads.outline import read_thread
@@ -62,16 +62,13 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
         )
     saver = saver_of(graph)
     runs = StoppedRuns(graph, saver, config, open_source(saver).family(thread.id))
-    top = Tip(owner_of(graph, thread), saver, thread, config)
-    if reason := _why_wait(top):
+    below = f"{thread.namespace}|" if thread.namespace else ""
+    names = [name for name in runs.family if name and name.startswith(below) and ":" not in name]
+    top = runs.tip_of(thread)
+    tips = [top, *(runs.tip_of(runs.family[name]) for name in sorted(names))]
+    if reason := _why_wait(top, tips):
         return Repair(reason)
 
-    below = f"{thread.namespace}|" if thread.namespace else ""
-    tips = [top] + [
-        Tip(owner_of(graph, sub), saver, sub, config)
-        for name, sub in sorted(runs.family.items())
-        if name and name.startswith(below) and ":" not in name
-    ]
     broken = [
         (tip, chat)
         for tip in tips
@@ -82,7 +79,8 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     if all(_why_unfit(tip, chat, top) for tip, chat in broken):
         return Repair(unfit or _all_is_well(top, tips, runs))
 
-    runs.note(chat for tip in reversed(tips) for chat in tip.chats)
+    for tip in reversed(tips):
+        runs.note(tip.chats)
     rewrites = [rewrite for tip in tips for rewrite in _rewrites(tip, top, runs)]
     if not dry_run:
         if any(tip.has_moved_on() for tip in tips):
@@ -105,7 +103,7 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     return Repair(" ".join(filter(None, said)), before, after, written=not dry_run)
 
 
-def _why_wait(tip: Tip) -> str | None:
+def _why_wait(tip: Tip, tips: list[Tip]) -> str | None:
     """Why the run at the tip must not be ended, if it must not."""
     state, graph = tip.state, tip.graph
     if not state:
@@ -132,6 +130,7 @@ def _why_wait(tip: Tip) -> str | None:
     if stops == "*" or set(stops) & set(state.next):
         return "The thread is paused at a breakpoint. Go on with graph.invoke(None, config)."
     awaited = any(_open_calls(chat) for chat in filter(goes_to_a_model, tip.chats))
+    awaited |= any(sub.due or sub.thread.head.stopped for sub in tips if sub is not tip)
     # update_state makes nodes due as a side effect, with no run behind them.
     edited = (state.metadata or {}).get("source") == "update"
     if edited and not awaited and not graph.interrupt_after_nodes:
@@ -160,6 +159,7 @@ def _why_unfit(tip: Tip, chat: Conversation, top: Tip) -> str:
         why = f"item {chat.strays[0]} is in no known format, and may be a call or a result"
     elif not tip.can_set(chat.path[0]):
         why = "its channel has a stored form of its own"
+        why += "" if tip.graph else ", and this graph does not lead to the subgraph's code"
     else:
         return ""
     name = quoted(_name(tip, chat, top))
@@ -173,7 +173,7 @@ def _all_is_well(top: Tip, tips: list[Tip], runs: StoppedRuns) -> str:
     if not top.failed:
         return said
     for sub in runs.inside(top.thread, top.thread.head):
-        chats, _ = runs.saved_at(sub, sub.head)
+        chats = conversations(runs.tip_of(sub).saved_values)
         if sub.head.stopped and any(is_broken(chat, tip=False) for chat in chats):
             return (
                 f"{said} The last run failed in a subgraph whose own history is invalid, so a retry"

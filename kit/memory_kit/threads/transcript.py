@@ -106,7 +106,7 @@ def _call_in(block: dict[str, Any]) -> dict[str, Any] | None:
     id_field, args_field = _CALL_BLOCKS.get(kind, ("call_id", "action"))
     if not isinstance(id_ := block.get(id_field), str):
         return None
-    args = block.get(args_field) or {}
+    args: Any = block.get(args_field) or {}
     with suppress(TypeError, ValueError, RecursionError):
         args = json.loads(args)
     call = {"id": id_, "name": str(block.get("name") or kind), "args": args}

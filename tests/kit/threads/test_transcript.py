@@ -26,6 +26,17 @@ def test_a_result_after_another_message_answers_nothing():
     assert (call.calls[0].result_at, call.at_tip, result.called_at) == (None, False, None)
 
 
+def test_a_call_in_a_block_counts_once_and_pairs_with_a_result_in_a_block():
+    uses = [{"type": "tool_use", "id": i, "name": "look", "input": {"n": 1}} for i in "abc"]
+    results = [HumanMessage([{"type": "tool_result", "tool_use_id": i}]) for i in "ba"]
+    call, *_ = transcript([AIMessage(uses, tool_calls=asks("a").tool_calls), *results])
+    assert [(c.id, c.args, c.result_at) for c in call.calls] == [
+        ("a", {}, 3),
+        ("b", {"n": 1}, 2),
+        ("c", {"n": 1}, None),
+    ]
+
+
 def test_a_second_result_for_one_call_is_an_orphan():
     entries = transcript([asks("a"), answer("a"), answer("a")])
     assert [entry.called_at for entry in entries] == [None, 1, None]
