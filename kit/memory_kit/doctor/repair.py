@@ -252,7 +252,8 @@ def _account(top: Tip, rewrites: list[_Rewrite], dry_run: bool) -> Iterable[str]
     else:
         yield f"These changes are in {where}. The older ones are as they were."
     if top.due:
-        yield f"The repair ends the unfinished run without running {', '.join(top.due)}."
+        unfinished = dict.fromkeys(top.state.next if top.state else ()) or top.due
+        yield f"The repair ends the unfinished run without running {', '.join(unfinished)}."
     if lost := sorted({key for tip in (top, *tips.values()) for key in tip.lost}):
         yield (
             f"What the last step wrote to {', '.join(map(quoted, lost))} cannot be applied, and"

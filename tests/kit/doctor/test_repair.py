@@ -149,7 +149,7 @@ def test_a_failed_run_is_ended_and_keeps_what_finished_beside_the_failure():
         [("messages", [result("a")]), ("count", 1)],
         next(task.id for task in graph.get_state(CONFIG).tasks if task.name == "good"),
     )
-    assert "ends the unfinished run" in repr(repair(graph, CONFIG))
+    assert "ends the unfinished run without running bad." in repr(repair(graph, CONFIG))
     assert [m.status for m in stored(graph)[1:]] == ["success", "error"]
     assert stored(graph, "count") == 2
     assert graph.get_state(CONFIG).next == ()
