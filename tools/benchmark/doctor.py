@@ -1,9 +1,12 @@
 """The doctor against LangGraph's own history, on long threads and on many."""
 
+import random
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,8 +15,10 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
+from course_utils.servers.choice import server
 from course_utils.views.explorer.widget import explore
 from memory_kit.doctor.diagnosis import diagnose
+from memory_kit.threads.search import find_threads
 from memory_kit.threads.sources import open_source
 from tools.benchmark.measure import median_seconds, report
 
@@ -32,7 +37,7 @@ print(peak)
 """
 
 
-def chat(saver: SqliteSaver, chars: int = 200) -> Any:
+def chat(saver: Any, chars: int = 200) -> Any:
     def assistant(state: MessagesState) -> dict[str, Any]:
         return {"messages": [AIMessage(f"{len(state['messages'])} ".ljust(chars, "a"))]}
 
@@ -75,6 +80,66 @@ def _list_all(path: Path) -> None:
         list(saver.list(None))
 
 
+def _fill(
+    saver: Any, execute: Any, tables: tuple[str, ...], durability: str, turns: int
+) -> list[str]:
+    """A hundred threads, and 99 copies of each. One in a hundred names Émile."""
+    graph, words = chat(saver), random.Random(0)
+    vocabulary = ("my", "booking", "for", "the", "night", "train", "to", "Lisbon", "is", "late")
+    for number in range(THREADS // 100):
+        for turn in range(turns):
+            text = " ".join(words.choices(vocabulary, k=25)) + " Émile" * (number == turn == 0)
+            config = {"configurable": {"thread_id": f"{number}"}}
+            graph.invoke({"messages": [HumanMessage(text)]}, config, durability=durability)
+    for table in tables:
+        columns = [c[0] for c in execute(f"SELECT * FROM {table} LIMIT 0").description]
+        execute(
+            f"""INSERT INTO {table}
+                WITH RECURSIVE copy(n) AS (SELECT 1 UNION SELECT n + 1 FROM copy WHERE n < 99)
+                SELECT thread_id || '-' || n, {", ".join(columns[1:])} FROM {table}, copy"""
+        )
+    execute("ANALYZE")
+    return open_source(saver).thread_ids()
+
+
+def _search(name: str, saver: Any, tables: tuple[str, ...], durability: str, turns: int) -> None:
+    name = f"{name}, {turns=}, {durability=}"
+    names, graph = _fill(saver, saver.conn.execute, tables, durability, turns), chat(saver)
+    find = partial(find_threads, open_source(saver))
+
+    def get_each() -> None:
+        for thread_id in names:
+            graph.get_state({"configurable": {"thread_id": thread_id}})
+
+    words = {"rare": "émile", "common": "booking"}
+    assert [len(find(word)) for word in words.values()] == [100, THREADS]
+    *ours, theirs = median_seconds(*(partial(find, w) for w in words.values()), get_each, rounds=3)
+    for kind, seconds in zip(words, ours, strict=True):
+        what = f"a {kind} word in {THREADS:,} threads / get_state on each, {name}"
+        report(what, seconds, theirs, at_most=0.2)
+    tracemalloc.start()
+    find("émile")
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    report(f"Python's peak memory in that search / 10 MB, {name}", peak, 10, at_most=1, unit="MB")
+
+
+def searching() -> None:
+    for durability, turns in (("async", 1), ("async", 5), ("exit", 5)):
+        with (
+            TemporaryDirectory() as folder,
+            SqliteSaver.from_conn_string(f"{folder}/a.db") as saver,
+        ):
+            _search("SQLite", saver, ("checkpoints", "writes"), durability, turns)
+    with server("postgres") as postgres:
+        from langgraph.checkpoint.postgres import PostgresSaver  # server() explains a missing one.
+
+        with PostgresSaver.from_conn_string(postgres.url) as remote:
+            remote.setup()
+            tables = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+            _search("Postgres", remote, tables, "async", 5)
+
+
 def run() -> None:
     with TemporaryDirectory() as folder:
         long, large, many = (Path(folder, f"{name}.db") for name in ("long", "large", "many"))
@@ -96,3 +161,4 @@ def run() -> None:
         write_threads(many)
         ours, theirs = median_seconds(lambda: _first_page(many), lambda: _list_all(many), rounds=3)
         report(f"first page of {THREADS:,} threads / saver.list", ours, theirs, at_most=0.1)
+    searching()

@@ -38,22 +38,19 @@ class Phrase:
 
     def in_value(self, value: Any) -> bool:
         """Whether a message anywhere in a value holds the text. `defer` may have decoded it."""
-        return any(self.in_text(text) for _, text in said(value, self._may_be_in))
+        return any(self.in_text(text) for _, text in said(value, self.may_be_in))
 
     def in_stored(self, channel: str, kind: Any, data: Any) -> bool:
         """The same for a channel's value as a saver stored it. Most are never decoded."""
-        if isinstance(data, str):
-            data = data.encode()
-        if not isinstance(data, bytes):
-            return False
-        possible = self._may_be_in(data) or (kind == "json" and b"\\u" in data)
-        return possible and self.in_value({channel: defer(kind, data)})
+        return self.may_be_in(kind, data) and self.in_value({channel: defer(kind, data)})
 
-    def _may_be_in(self, data: bytes) -> bool:
+    def may_be_in(self, kind: Any, data: Any) -> bool:
         """False only if no text in these bytes, which msgpack and JSON keep as UTF-8, can match."""
-        if self._bytes in data.lower():
+        if type(data) is not bytes:
+            data = data.encode() if isinstance(data, str) else b""
+        if self._bytes in data.lower() or (kind == "json" and b"\\u" in data):
             return True
-        text = data.decode(errors="ignore")
+        text = data.decode("utf-8", "ignore")
         if text.isascii():
             return False
         # Folding is slow, so first see whether the characters beyond ASCII could play a part.
@@ -64,7 +61,10 @@ class Phrase:
 
 
 def said(
-    value: Any, wanted: Callable[[bytes], bool] = bool, depth: int = 0, chat: bool = False
+    value: Any,
+    wanted: Callable[[str, bytes], bool] = lambda kind, data: True,
+    depth: int = 0,
+    chat: bool = False,
 ) -> Iterator[tuple[Any, str]]:
     """The role and text of each message in a value, under any key and in any form.
 
@@ -96,7 +96,7 @@ def said(
     elif isinstance(value, BaseMessage):
         yield from said(vars(value), wanted, depth)
     elif isinstance(packed := getattr(value, "data", None), bytes):
-        if wanted(packed):  # It opens to [module, class, fields], or to a DeltaChannel's value.
+        if wanted("msgpack", packed):  # It opens to [module, class, fields], or to a list.
             yield from said(defer("msgpack", packed), wanted, depth + 1)
     elif hasattr(value, "value"):  # A DeltaChannel's whole value, already decoded.
         yield from said(value.value, wanted, depth + 1, chat)

@@ -27,6 +27,7 @@ class PostgresReader(SqlReader):
     """Reads through cursors that someone else provides."""
 
     _FIND, _WRITES, _VALUE = "strpos", "checkpoint_writes", "blob"
+    _STEP = "c.metadata ->> 'step'"
     _STATE = f"""SELECT b.thread_id, b.channel, b.type, b.blob
                  FROM {{checkpoints}} CROSS JOIN {_BLOBS} WHERE length(b.blob) <= {MAX_BYTES}"""
 

@@ -24,6 +24,8 @@ class SqliteReader(SqlReader):
     """Reads through a connection that someone else closes."""
 
     _FIND, _WRITES, _VALUE = "instr", "writes", "value"
+    _STEP = """CASE WHEN json_valid(CAST(c.metadata AS TEXT))
+               THEN CAST(json_extract(CAST(c.metadata AS TEXT), '$.step') AS TEXT) END"""
     _STATE = f"""SELECT c.thread_id, '', c.type, c.checkpoint FROM {{checkpoints}}
                  WHERE length(c.checkpoint) <= {MAX_BYTES}"""
 

@@ -5,6 +5,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from course_utils import show_store
+from tools.record import _sanitized
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
@@ -77,3 +78,14 @@ def test_a_long_label_does_not_hide_the_ones_after_it():
 
     assert "4567…abcdef', 'profile')" in shown
     assert "4567…abcdef', 'bookings')" in shown
+
+
+def test_the_recorder_takes_two_runs_for_the_same_though_their_ids_differ():
+    def run():
+        cut_inside_its_id = "k" * 35 + f" {uuid4()}"
+        view = show_store(store_of([(("a",), cut_inside_its_id, f"{uuid4()} {object()}")]))
+        return view.html + view.text
+
+    one, other = run(), run()
+    assert one != other
+    assert _sanitized("text/html", one) == _sanitized("text/html", other)

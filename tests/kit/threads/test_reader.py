@@ -25,6 +25,10 @@ CONFIG = {"configurable": {"thread_id": "1"}}
 
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
 def saver(request):
+    yield from empty_saver(request)
+
+
+def empty_saver(request):
     if request.param == "memory":
         yield InMemorySaver()
         return

@@ -4,6 +4,7 @@ import random
 import sqlite3
 import tracemalloc
 from datetime import UTC, datetime, timedelta
+from typing import Annotated, TypedDict
 from unicodedata import normalize
 
 import pytest
@@ -14,7 +15,9 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import add_messages
 
+from memory_kit.threads import sql_reader
 from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import Unreadable
 from memory_kit.threads.search import Preview, find_threads, previews
@@ -22,6 +25,7 @@ from memory_kit.threads.sources import open_source
 from tests.kit.doctor import patients
 from tests.kit.doctor.patients import keep, line, say
 from tests.kit.opening import SAVERS
+from tests.kit.threads.test_reader import empty_saver
 
 
 class OwnSerializer(JsonPlusSerializer):
@@ -37,14 +41,10 @@ class OwnSerializer(JsonPlusSerializer):
 
 @pytest.fixture(params=["memory", "sqlite", "postgres", "any saver"])
 def saver(request):
-    if request.param in ("memory", "any saver"):
-        yield InMemorySaver(serde=OwnSerializer() if request.param == "any saver" else None)
-        return
-    url = ":memory:" if request.param == "sqlite" else request.getfixturevalue("postgres")
-    with SAVERS[request.param](url) as opened:
-        yield opened
-        for thread_id in open_source(opened).thread_ids():
-            opened.delete_thread(thread_id)
+    if request.param == "any saver":
+        yield InMemorySaver(serde=OwnSerializer())
+    else:
+        yield from empty_saver(request)
 
 
 def on(name):
@@ -145,19 +145,41 @@ def test_a_delta_channel_is_searched(saver, durability):
     assert previews(open_source(saver), ["1"])[0].first_words == "word0"
 
 
+def test_a_string_that_a_reducer_made_a_message_is_found(saver):
+    class State(TypedDict):
+        history: Annotated[list, add_messages]
+
+    line(saver, lambda state: {}, schema=State).invoke({"history": "Ferry"}, on("1"))
+    assert find(saver, "ferry") == ["1"]
+
+
+def test_a_thread_that_changed_its_durability_is_searched_throughout(saver):
+    turns = {"Ferry": "sync", "Refund": "exit", "Thanks": "sync"}
+    for text, durability in turns.items():
+        say(line(saver), on("1"), text, durability=durability)
+    assert [find(saver, text) for text in turns] == [["1"]] * 3
+
+
+def test_many_threads_are_searched_in_one_pass(saver, monkeypatch):
+    monkeypatch.setattr(sql_reader, "_BATCH", 1)
+    for name, durability in zip("1234", ["sync", "exit"] * 2, strict=True):
+        say(line(saver), on(name), "Ferry" if name < "3" else "Bus", durability=durability)
+    assert find(saver, "ferry") == ["2", "1"]
+
+
 def test_a_paused_subgraph_is_searched(saver):
     inner = line(None, lambda state: {"messages": [AIMessage("Inside")]}, patients.asks)
     say(line(saver, inner), on("1"), "Hello", durability="exit")
     assert find(saver, "inside") == ["1"]
 
 
-def test_a_thread_that_was_pruned_to_its_newest_checkpoint_is_found():
+@pytest.mark.parametrize("tables", [["writes"], ["writes", "checkpoints"]])
+def test_a_thread_whose_first_steps_were_pruned_is_found_by_its_state(tables):
     with SAVERS["sqlite"](":memory:") as saver:
         say(line(saver), on("1"), "Ferry", "Refund")
-        saver.conn.executescript(
-            """DELETE FROM writes; DELETE FROM checkpoints
-               WHERE checkpoint_id < (SELECT max(checkpoint_id) FROM checkpoints)"""
-        )
+        kept = list(open_source(saver).thread("1").checkpoints)[3]
+        for table in tables:
+            saver.conn.execute(f"DELETE FROM {table} WHERE checkpoint_id < ?", [kept])
         assert find(saver, "ferry") == ["1"]
 
 
@@ -200,7 +222,7 @@ def test_an_unreadable_thread_does_not_stop_the_search():
                UPDATE checkpoints SET checkpoint = 'ferry' WHERE thread_id = 'b';
                UPDATE writes SET type = CAST(x'ff' AS TEXT) WHERE thread_id = 'c'"""
         )
-        assert find(saver, "ferry") == ["d", "c", "a"]
+        assert find(saver, "ferry") == ["d", "a"]
         whole, *others = previews(open_source(saver), ["a", "b", "nobody"])
     assert datetime.now(UTC) - whole.last_used < timedelta(minutes=5)
     assert others == [Preview("b", None, ""), Preview("nobody", None, "")]
