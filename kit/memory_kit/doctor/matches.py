@@ -8,6 +8,7 @@ from datetime import UTC
 from tqdm import tqdm
 
 from memory_kit.doctor import diagnosis
+from memory_kit.doctor.ctrl_c import interruptible
 from memory_kit.doctor.findings import Finding, Report, printable, quoted
 from memory_kit.doctor.secrets import without_secrets
 from memory_kit.plural import count
@@ -51,6 +52,7 @@ class Matches:
         )
 
 
+@interruptible()
 def diagnose_matches(source: str, text: str, thread_id: str | None = None) -> Matches:
     """Check the threads that hold the text or, given an id, that thread if it holds the text."""
     with open_source(source) as reader:

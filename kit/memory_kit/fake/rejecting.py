@@ -39,13 +39,24 @@ def check_order(messages: Sequence[BaseMessage]) -> None:
         else:
             caller, answered = number, set()
             if isinstance(message, AIMessage):
-                waiting = {call["id"]: call["name"] for call in message.tool_calls}
+                waiting = _calls_in_content(message)
+                waiting |= {call["id"]: call["name"] for call in message.tool_calls}
                 waiting |= {c["id"]: c["name"] or "a tool" for c in message.invalid_tool_calls}
     if not any(message.content or isinstance(message, ToolMessage) for message in messages):
         raise CourseError(
             "The prompt is empty; send at least one message with content, "
             "and if you trim the history, leave room for the latest question."
         )
+
+
+def _calls_in_content(message: AIMessage) -> dict[str | None, str]:
+    """By id, the calls in Anthropic's and OpenAI's blocks, which go on the wire like any other."""
+    blocks = [] if isinstance(message.content, str) else message.content
+    return {
+        block.get("call_id") or block.get("id"): block.get("name") or "a tool"
+        for block in blocks
+        if isinstance(block, dict) and block.get("type") in ("tool_use", "function_call")
+    }
 
 
 def _stray(result: ToolMessage, number: int, again: bool) -> CourseError:

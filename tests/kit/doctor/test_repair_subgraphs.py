@@ -8,10 +8,7 @@ from langgraph.graph import START
 from langgraph.types import Command, interrupt
 
 from memory_kit import FakeChatModel, diagnose, repair
-from memory_kit.doctor.advice import broken_memories
-from memory_kit.doctor.case import Case
 from memory_kit.errors import CourseError
-from memory_kit.threads.sources import open_source
 from tests.kit.doctor import patients
 from tests.kit.doctor.patients import line
 from tests.kit.doctor.test_repair import (
@@ -62,10 +59,7 @@ def test_an_agent_with_its_own_memory_takes_its_next_turn(how, asked_again):
         crash(graph, "Well?", CourseError)
         said = {finding.code: finding.message for finding in diagnose(graph)}
         assert "run repair(graph, config)" in said["unanswered-tool-call"]
-        reader = open_source(graph)
-        family = reader.family("1")
-        [(sub, _)] = broken_memories(Case(reader, family[""], family))
-        assert sub.thread.namespace == namespace
+        assert "mend that first with repair(graph, config)" in said["failed-run"]
     before = everything(graph.checkpointer)
     assert repair(graph, CONFIG, dry_run=True)
     assert everything(graph.checkpointer) == before

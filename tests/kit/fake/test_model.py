@@ -96,3 +96,17 @@ def test_bad_arguments_name_the_remedy():
         FakeChatModel(script="Hello")
     with pytest.raises(CourseError, match="matches no bound tool"):
         FakeChatModel().bind_tools([tides], tool_choice="waves")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "tool_use", "id": "a", "name": "search", "input": {}},
+        {"type": "function_call", "id": "fc", "call_id": "a", "name": "search", "arguments": "{}"},
+    ],
+)
+def test_a_call_that_stands_only_in_a_content_block_needs_its_result(block):
+    asked = ["Hi", AIMessage([block])]
+    assert FakeChatModel().invoke([*asked, ToolMessage("Rain.", tool_call_id="a"), "Thanks"]).text
+    with pytest.raises(CourseError, match="search with no result"):
+        FakeChatModel().invoke([*asked, "Well?"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from memory_kit.doctor.advice import goes_to_a_model, or_repair
+from memory_kit.doctor.advice import broken_memories, goes_to_a_model, or_repair
 from memory_kit.doctor.case import Case, Faults, rule, rules_in
 from memory_kit.doctor.findings import HISTORY, printable, quoted, some
 from memory_kit.doctor.looping import Loop, loop_in
@@ -35,9 +35,11 @@ def failed_run(case: Case) -> Faults:
     if error.startswith("GraphRecursionError"):
         remedy = "A graph inside a node ran out of steps. Find out why before you retry."
     with suppress(Unreadable):
-        if any(fault for other in rules_in(pairing) for fault in other.find(case)):
+        inner = broken_memories(case)
+        if inner or any(fault for other in rules_in(pairing) for fault in other.find(case)):
             remedy = "A retry would send the same invalid history, so mend that first"
-            can = any(or_repair(case, chat) for chat in case.conversations)
+            chats = [*inner, *((case, chat) for chat in case.conversations)]
+            can = any(or_repair(*chat) for chat in chats)
             remedy += " with repair(graph, config), then send new input." if can else "."
     said = f": {printable(error, 200)}" if error else ""
     yield f"The last run ended in an error after {head.label}{said}. {remedy}"
