@@ -85,10 +85,11 @@ def _fill(
 ) -> list[str]:
     """A hundred threads, and 99 copies of each. One in a hundred names Émile."""
     graph, words = chat(saver), random.Random(0)
-    vocabulary = ("my", "booking", "for", "the", "night", "train", "to", "Lisbon", "is", "late")
+    vocabulary = ("my", "seat", "for", "the", "night", "train", "to", "Lisbon", "is", "late")
     for number in range(THREADS // 100):
         for turn in range(turns):
-            text = " ".join(words.choices(vocabulary, k=25)) + " Émile" * (number == turn == 0)
+            text = " ".join([*words.choices(vocabulary, k=24), "booking"])
+            text += " Émile" * (number == turn == 0)
             config = {"configurable": {"thread_id": f"{number}"}}
             graph.invoke({"messages": [HumanMessage(text)]}, config, durability=durability)
     for table in tables:
