@@ -3,7 +3,8 @@
     python travel_assistant.py --user maya --thread kyoto
 
 It keeps everything in assistant.db, or in the file or postgresql:// URL that you give as
---database or ASSISTANT_DATABASE. Say "forget me" to erase all that it holds on you.
+--database or ASSISTANT_DATABASE. Ask "What do you remember?" to see what it holds on you, and
+say "forget me" to erase it all.
 """
 
 import argparse
@@ -48,7 +49,7 @@ BUDGET = 3000  # a whole prompt, with its tool schemas
 WINDOW = 1500  # the thread's recent messages
 MESSAGE_LIMIT = 500  # one message from the user
 PROFILE_LIMIT = 250
-RECALL_LIMIT = 500
+RECALL_LIMIT = 600
 
 INSTRUCTIONS = """You are a travel assistant. Keep your answers short.
 Call save_profile when the user states or changes a fact that it has a field for.
@@ -60,13 +61,18 @@ FORGET_ME = re.compile(
     r"|请?(忘[记了掉]我|把我忘[了掉])吧?)\W*",
     re.IGNORECASE,
 )
+SHOW_ME = re.compile(
+    r"\W*(what do you (remember|know)( about me)?"
+    r"|你都?(记得|记住了|知道)(关于)?我?的?(什么|哪些事?))\W*",
+    re.IGNORECASE,
+)
 YES = (
-    "yes|y|yeah|yep|yup|ok|okay|sure|of course|go ahead|do it|please do|book it|sounds good"
-    "|(i )?(approve|confirm)|approved|confirmed|是的?|好的?|对|行|可以|同意|确认|确定|批准|没问题"
+    "yes( +book it)?|y|yeah|yep|yup|ok|okay|sure|of course|go ahead|do it|sounds good"
+    "|(i )?(approve|confirm)|approved|confirmed|是的?|好[的啊吧]?|对|行|可以|同意|确[认定]|没问题"
 )
 NO = (
     "no|n|nope|nah|not now|never mind|cancel( it)?|stop|reject|(don't|do not)( do it| book it)?"
-    "|不[是要用行对]?|不可以|不同意|否|取消|算了|拒绝"
+    "|不(可以|同意|[要用]了?|[是行对好了])?|否|取消|算了吧?|拒绝"
 )
 
 
@@ -109,7 +115,7 @@ def open_sqlite(path: str) -> Iterator[Database]:
     def scrub() -> None:
         saver.conn.execute("VACUUM")
         if saver.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise ValueError('Another program is reading the file: close it and say "forget me".')
+            raise ValueError("Another program has the file open: close it, or deleted text stays.")
 
     with SqliteSaver.from_conn_string(path) as saver, SqliteStore.from_conn_string(path) as store:
         with lock("setup"):
@@ -368,6 +374,7 @@ def forget_user(saver: Any, store: Any, memory: Any, user_id: str) -> None:
 
 
 GONE = "[forgotten]"
+ASKING = re.compile(r"[?？]|\b(forget|delete|remove|erase)\b|忘[记掉]|删[除掉]", re.IGNORECASE)
 ALSO_CALLED = {
     "name": "name 名字",
     "home_city": "home city live address 住在 住址",
@@ -399,21 +406,31 @@ def remembered(memory: Any, user_id: str) -> list[dict[str, str]]:
 
 
 def listing(items: Sequence[dict[str, str]]) -> str:
-    return "\n".join(f"- {item['kind']}: {item['text']}" for item in items)
+    return "\n".join(f"- {item['kind']}: {item['text']}" for item in items) or "- nothing"
+
+
+@tool
+def show_saved_data() -> str:
+    """Show all that is saved or remembered. The app itself prints the list."""
+    return "The list follows."
 
 
 def matching(items: Sequence[dict[str, str]], about: str) -> list[dict[str, str]]:
-    """The items that share most words with `about`. A field goes before a sentence that has it."""
+    """The items that share most words with `about`, and any whose field and value it names."""
 
-    def stems(text: str) -> set[str]:  # Six letters make "allergy" and "allergic" alike.
-        return {term[:6] if term.isalpha() else term for term in terms(text)}
+    def shared(text: str) -> int:  # Six letters make "allergy" and "allergic" alike.
+        wanted, found = (
+            {term[:6] if term.isalpha() else term for term in terms(ASKING.sub(" ", one))}
+            for one in (about, text)
+        )
+        return len(wanted & found)
 
-    def score(item: dict[str, str]) -> tuple[int, bool]:
-        label = ALSO_CALLED.get(item["kind"], "")
-        return len(stems(about) & stems(f"{label} {item['text']}")), item["kind"] != "said"
-
-    best = max(map(score, items), default=(0, False))
-    return [item for item in items if best[0] and score(item) == best]
+    scored = [(i, shared(ALSO_CALLED.get(i["kind"], "")), shared(i["text"])) for i in items]
+    scored = [(item, field, value) for item, field, value in scored if field or value]
+    # A question about the thing may match better than the thing itself.
+    scored = [one for one in scored if not ASKING.search(one[0]["text"])] or scored
+    best = max((field + value for _, field, value in scored), default=0)
+    return [item for item, field, value in scored if field + value == best or (field and value)]
 
 
 def holds(text: str, things: Sequence[str]) -> bool:
@@ -455,6 +472,16 @@ def rewrite_thread(agent: Any, user_id: str, key: str, edit: Callable[[Any], Any
         agent.update_state(config, {"messages": messages}, "RecallMiddleware.after_agent")
 
 
+def rewrite_recall(memory: Any, user_id: str, edit: Callable[[Any], Any]) -> None:
+    turns = memory.turns(user_id)
+    left = {m.id: m for m in edit([turn.message for turn in turns])}
+    changed = [turn for turn in turns if left.get(turn.message.id) != turn.message]
+    for turn in changed:  # A forgotten id is never saved again, so what is left needs a new one.
+        if (rest := left.get(turn.message.id)) and rest.text != GONE:
+            memory.add(user_id, [HumanMessage(rest.text, id=digest(rest.id, rest.text))], turn.at)
+    memory.forget(user_id, [turn.message.id for turn in changed])
+
+
 def forget_things(agent: Any, memory: Any, user_id: str, order: dict[str, list[str]]) -> None:
     """Take an order's texts out of every thread, recall, the profile and the bookings."""
     store, turns = memory.store, memory.turns(user_id)
@@ -466,33 +493,27 @@ def forget_things(agent: Any, memory: Any, user_id: str, order: dict[str, list[s
 
     for record in store.search(("users", digest(user_id), "threads"), limit=1_000_000):
         rewrite_thread(agent, user_id, record.key, lambda old: redact(old, things, secret))
-    left = {m.id: m for m in redact([turn.message for turn in turns], things, secret)}
-    changed = [turn for turn in turns if left.get(turn.message.id) != turn.message]
-    for turn in changed:  # A forgotten id is never saved again, so what is left needs a new one.
-        if (rest := left.get(turn.message.id)) and rest.text != GONE:
-            memory.add(user_id, [HumanMessage(rest.text, id=digest(rest.id, rest.text))], turn.at)
-    memory.forget(user_id, [turn.message.id for turn in changed])
+    for item in store.search(("users", digest(user_id), "exchanges"), limit=1_000_000):
+        pair = [HumanMessage(item.value["text"]), AIMessage(item.value["reply"])]  # A service's log
+        text, reply = (str(message.text) for message in redact(pair, things, secret))
+        if (edited := item.value | {"text": text, "reply": reply}) != item.value:
+            store.put(item.namespace, item.key, edited)
+    rewrite_recall(memory, user_id, lambda old: redact(old, things, secret))
 
     for field, value in read_profile(store, user_id).items():
         values = value if isinstance(value, list) else [value]
-        kept = [v for v in values if str(v) not in things and not secret & set(terms(str(v)))]
-        if kept != values:
+        if (kept := [one for one in values if str(one) not in things]) != values:
             update_profile(store, user_id, {field: kept})
     for item in store.search(("users", digest(user_id), "bookings"), limit=10_000):
         if "{nights} nights in {city}".format(**item.value) in things:
             store.delete(item.namespace, item.key)
 
 
-def memory_tools(memory: Any) -> list[Any]:
-    """A running turn would be saved after it was erased, so two of these only leave an order."""
+def forgetting_tools(memory: Any) -> list[Any]:
+    """A running turn would be saved after it was erased, so these only leave an order."""
 
     @tool
-    def list_memories(runtime: ToolRuntime[Context]) -> str:
-        """Show all that is remembered about the user."""
-        return listing(remembered(memory, runtime.context.user_id)) or "Nothing."
-
-    @tool
-    def forget_memory(query: str, runtime: ToolRuntime[Context]) -> str:
+    def forget_fact(query: str, runtime: ToolRuntime[Context]) -> str:
         """Forget one thing about the user for good. Give its words, as they were remembered."""
         user_id, messages = runtime.context.user_id, runtime.state["messages"]
         if not (items := matching(remembered(memory, user_id), query)):
@@ -502,25 +523,25 @@ def memory_tools(memory: Any) -> list[Any]:
         asked, words = messages[last_question(messages)].text, set(terms(" ".join(things)))
         order = {"things": things, "asked": [s for s in sentences(asked) if words & set(terms(s))]}
         memory.store.put(("users", digest(user_id), "orders"), digest(*things), order)
-        return "Forgotten."
+        return "It will be forgotten when this turn ends."
 
     @tool
     def erase_all_data(runtime: ToolRuntime[Context]) -> str:
         """Erase everything about the user: their profile, data, history, memory and account."""
         memory.store.put(("users", digest(runtime.context.user_id), "orders"), "all", {})
-        return "Erased."
+        return "It will all be erased when this turn ends."
 
-    return [list_memories, forget_memory, erase_all_data]
+    return [erase_all_data, forget_fact]
 
 
 def build_agent(model: Any, database: Database, memory: Any) -> Any:
     ask: Any = {"allowed_decisions": ["approve", "reject"]}
     approval = HumanInTheLoopMiddleware(
-        {"book_hotel": ask, "forget_memory": ask, "erase_all_data": ask}
+        {"book_hotel": ask, "forget_fact": ask, "erase_all_data": ask}
     )
     return create_agent(
         model,
-        tools=[save_profile, search_web, book_hotel, *memory_tools(memory)],
+        tools=[save_profile, search_web, book_hotel, show_saved_data, *forgetting_tools(memory)],
         middleware=[tidy, *memory_middleware(memory), approval],
         context_schema=Context,
         checkpointer=database.saver,
@@ -539,11 +560,12 @@ def check_message(text: str) -> None:
 
 def read_answer(text: str) -> bool | None:
     """True for yes and False for no. One word or mark that is neither makes it None."""
-    text = " ".join(re.split(r"[\s,!，。！、]+|(?<!\.)\.(?!\.)", text.lower().replace("’", "'")))
-    text = re.sub(r"\b(please(?! do\b)|thanks|thank you)\b|谢谢|[请吧了啊](?<!算了)", " ", text)
-    for answer, words in [(True, YES), (False, NO)]:
-        # Each phrase is matched once and for all, so a long text cannot make this slow.
-        if re.fullmatch(rf"(?>\s*({words})(?![a-z'可同])\s*)++", text):
+    text = text.lower().replace("’", "'")
+    # A full stop says nothing, but a question mark or a row of dots is a doubt, so those stay.
+    text = re.sub(r"[\s,!，。！]|(?<!\.)\.(?!\.)|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
+    for answer, phrases in [(True, YES), (False, NO)]:
+        rest, found = re.subn(rf"(?<![a-z'])({phrases})(?![a-z'])", "", text)
+        if found and not rest.strip():
             return answer
     return None
 
@@ -590,8 +612,12 @@ def carry_out_orders(assistant: "Assistant", user_id: str) -> str:
 
 def forget_item(assistant: "Assistant", user_id: str, item_id: str) -> bool:
     """Forget one item of `remembered` for good. False if the user has none with this id."""
-    things = [i["text"] for i in remembered(assistant.memory, user_id) if i["id"] == item_id]
-    if things:
+    items = remembered(assistant.memory, user_id)
+    if things := [item["text"] for item in items if item["id"] == item_id]:
+        # A profile value goes with the only sentence that it can have come from.
+        said = [item["text"] for item in items if item["kind"] == "said"]
+        values = [item["text"] for item in items if item["kind"] not in ("said", "booking")]
+        things += [v for v in values if [one for one in said if holds(one, [v])] == things]
         orders = ("users", digest(user_id), "orders")
         assistant.database.store.put(orders, item_id, {"things": things})
     carry_out_orders(assistant, user_id)
@@ -604,10 +630,10 @@ def ask_approval(assistant: "Assistant", user_id: str, state: Any) -> str:
     for call in waiting_calls(state):
         if call["name"] == "erase_all_data":
             lines += ["This erases all your conversations, your profile and my booking records."]
-        elif call["name"] == "forget_memory":
+        elif call["name"] == "forget_fact":
             about = str(call["args"].get("query", ""))
             items = matching(remembered(assistant.memory, user_id), about)
-            lines += ["This forgets, for good:", listing(items) or "- nothing: I found no match"]
+            lines += ["This forgets, for good:", listing(items)]
     return "\n".join([*lines, approval_question(state)])
 
 
@@ -617,7 +643,12 @@ def end_turn(assistant: "Assistant", user_id: str, config: dict[str, Any]) -> st
     state = assistant.agent.get_state(config)
     if question := ask_approval(assistant, user_id, state):
         return f"{done}\n{question}".strip()
-    return done or str(state.values["messages"][-1].text)
+    if done:
+        return done
+    messages = state.values["messages"]
+    if any(message.name == "show_saved_data" for message in messages[last_question(messages) :]):
+        return f"{messages[-1].text}\n{listing(remembered(assistant.memory, user_id))}"
+    return str(messages[-1].text)
 
 
 def next_run(
@@ -665,6 +696,8 @@ def begin_turn(
     if FORGET_ME.fullmatch(text):
         return None, erase(assistant, user_id)
     carry_out_orders(assistant, user_id)  # Any that a crash left.
+    if SHOW_ME.fullmatch(text):
+        return None, f"I remember:\n{listing(remembered(assistant.memory, user_id))}"
     key, record = config["configurable"]["thread_id"], {"name": thread_id, "used": time.time()}
     assistant.database.store.put(("users", digest(user_id), "threads"), key, record)
     return next_run(assistant, user_id, config, text, message_id)

@@ -20,23 +20,6 @@ from examples import travel_assistant as app
 BOOK = "Book a hotel in Kyoto for 3 nights."
 
 
-@pytest.fixture
-def file(tmp_path):
-    return str(tmp_path / "我的 assistant.db")
-
-
-@pytest.fixture
-def url(postgres):
-    with psycopg.connect(postgres, autocommit=True) as connection:
-        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    return postgres
-
-
-@pytest.fixture(params=["file", "url"], ids=["sqlite", "postgres"])
-def where(request):
-    return request.getfixturevalue(request.param)
-
-
 @contextmanager
 def started(where, model=None):
     with app.open_database(where) as database:
@@ -53,7 +36,8 @@ def bookings(assistant):
 
 
 def largest_prompt(calls):
-    tools = [app.save_profile, app.search_web, app.book_hotel]
+    tools = [app.save_profile, app.search_web, app.book_hotel, app.show_saved_data]
+    tools += app.forgetting_tools(None)
     return max(count_tokens_approximately(call.messages, tools=tools) for call in calls)
 
 
@@ -83,8 +67,7 @@ def test_after_200_turns_and_a_kill_it_knows_turn_1_within_its_budget(where):
             assistant.say("maya", "a", "I'm allergic to peanuts. My locker code is 4711.")
             for turn in range(2, 201):
                 assistant.say("maya", "a", f"Museum {turn} opens at {turn % 12 + 1} on weekdays.")
-            tools = [app.save_profile, app.search_web, app.book_hotel]
-            print(max(count_tokens_approximately(call.messages, tools=tools) for call in calls))
+            print(largest_prompt(calls))
             assistant.memory.add = lambda *args: (print("hanging"), time.sleep(600))
             assistant.say("maya", "a", "This turn never ends.")
 
@@ -101,7 +84,7 @@ def test_after_200_turns_and_a_kill_it_knows_turn_1_within_its_budget(where):
         # The new thread goes first, so that it cannot recall the old one's answers.
         for thread_id in ("new", "a"):
             assert "4711" in assistant.say("maya", thread_id, "What is my locker code?")
-            assert "My locker code is 4711." in calls[-1].messages[0].text
+            assert "My locker code is 4711." in calls[-1].messages[-3].text
             assert "peanuts" in assistant.say("maya", thread_id, "What am I allergic to?")
     assert largest_prompt(calls) <= app.BUDGET
 
@@ -359,12 +342,13 @@ def test_bad_database_gives_one_sentence_and_no_password(options, monkeypatch, t
     assert list(tmp_path.iterdir()) == []
 
 
-def test_it_imports_only_the_getters_and_conversation_memory_from_the_course():
+def test_it_imports_only_the_getters_and_recall_from_the_course():
     nodes = ast.walk(ast.parse(Path(app.__file__).read_text("utf-8")))
     imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]
     assert [line for line in imports if "course_utils" in line or "memory_kit" in line] == [
         "from course_utils import get_embeddings, get_model, get_search",
-        "from memory_kit import ConversationMemory",
+        "from memory_kit import ConversationMemory, RecallMiddleware",
+        "from memory_kit.recall import off_the_loop, terms",
     ]
 
 

@@ -1,6 +1,8 @@
 """What the release stored opens whole."""
 
+import ast
 import importlib.util
+import inspect
 import sys
 
 import nbformat
@@ -10,6 +12,7 @@ from langgraph.store.sqlite import SqliteStore
 from course_utils import ConversationMemory, FakeChatModel, diagnose, get_embeddings
 from course_utils.cli import main
 from course_utils.paths import COURSE_ROOT, LESSONS
+from examples import travel_assistant as today
 from tests.release.freeze import CONVERSATIONS
 
 
@@ -53,6 +56,28 @@ def test_example_database_keeps_its_memory_and_its_pending_approval(release, mon
         assert "Maya" in assistant.say("maya", "home", "What's my name?")
         assert "peanuts" in assistant.say("maya", "new", "What am I allergic to?")
         assert "6" in assistant.say("maya", "newer", "When does the gate open?")
+
+
+def test_one_thing_is_forgotten_in_the_released_database(release):
+    with today.open_database("assistant.db") as database:
+        assistant = today.Assistant(database, FakeChatModel(), get_embeddings("lexical"))
+        (allergy,) = [item for item in assistant.memories("maya") if item["kind"] == "allergies"]
+        assert assistant.forget("maya", allergy["id"])
+        assert "Booked 3 nights in Kyoto" in assistant.say("maya", "kyoto", "yes")
+        assert "Maya" in assistant.say("maya", "home", "What's my name?")
+    assert b"peanuts" not in (release / "assistant.db").read_bytes()
+
+
+def test_example_keeps_its_released_names_and_arguments(release):
+    for node in ast.parse((release / "travel_assistant.py").read_text("utf-8")).body:
+        if isinstance(node, ast.Assign):
+            assert hasattr(today, node.targets[0].id)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            ours = getattr(today, node.name)
+            for old in node.body if isinstance(node, ast.ClassDef) else [node]:
+                if isinstance(old, ast.FunctionDef) and not old.decorator_list:
+                    new = ours if old is node else getattr(ours, old.name)
+                    inspect.signature(new).bind(**{one.arg: None for one in old.args.args})
 
 
 @pytest.mark.parametrize(("lang", "edition"), [("en", ""), ("zh", "zh")])

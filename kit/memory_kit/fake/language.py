@@ -43,7 +43,8 @@ REMEMBER = r"\b(?:remember|note(?= that|:)|keep in mind|do(?: not|n't) forget)\b
 OPENER = (
     r"(?:(?:(?:(?:hi|hello|heya?|hiya|yo)(?: there| again)?|good (?:morning|afternoon|evening)|oh"
     r"|ok|okay|well|so|and|but|also|actually|btw|by the way|anyway|please|yes|yeah|no(?=,)|oops"
-    r"|sorry|wait|thanks|thank you|fyi|now|then|correction|just so you know|these days)\b"
+    r"|sorry|wait|thanks|thank you|fyi|now|then|correction|just so you know|these days"
+    r"|change of plans?)\b"
     rf"|(?:(?:can|could) you (?:please )?|帮我)?(?:{REMEMBER})(?! my \w+$| me\b)(?: that| this)?"
     r"|你好|您好|嗨|对了|其实|另外|还有|不对|谢谢|好的|请问|请|现在)[ ,，:：!-]*)+"
 )
@@ -381,6 +382,7 @@ CONVERSATION = r"(?:conversation|chat|messages|history|dialog|above|summary|对�
 SUMMARY_LABEL = r"(?:summar|摘要|总结)[^.:：。\n]{0,50}[:：]\s{0,4}((?:[^\n]+\n?)*)"
 SPEAKER = r"(?m)(?:^|(?<=: ))(human|user|ai|assistant|system|tool|用户|助手)[:：] ?"
 RECALLED_REPLY = r"(?m)^(?:[-*] )?(?:[\[\d][^\n]{1,40}? )?(?:ai|assistant|助手)[:：] ?(.*)"
+DATED_QUOTATION = r'(?m)^\[\d[^\]\n]{1,40}\] (user|assistant): "(.*)"$'
 TO_THE_USER = r"(?:\w+, )?(?:you|the user)|.{0,3}[你用]"
 ROLES = {"human": "user", "用户": "user", "ai": "assistant", "助手": "assistant"}
 
@@ -415,7 +417,7 @@ ARGUMENT_KINDS = (
 ON_A_FILE = rf"{POLITE}?(?:read|open|delete|remove|删除) ?[\w./~-]*\w\.[a-z]{{2}}"
 WHOLE = (
     r"\b(?:everything|all|data|memor\w+|info\w*|details|account|stored|remember|told|facts?)\b"
-    r"|数据|一切|所有|记忆|信息|关于"
+    r"|数据|资料|一切|所有|全部|记忆|信息|关于|删[除掉]|清[除空]|忘[记掉]"
 )
 NUMBERS = "one|two|three|four|five|six|seven|eight|nine|ten"
 SUM = r"[-(]*\d[\d.)]*(?: ?[-+*/%^]{1,2} ?[-(]*[\d.]*\d\)*)+"
@@ -463,7 +465,10 @@ ITEM_BREAK = r"[.;。；，、\n] ?|,? (?:and )?then |,? and |, "
 # When the fake has asked for a value, "I'm in Oslo" gives one and "I got an email" does not.
 NEW_SUBJECT = r"(?!(?:i'm|i am) (?:in |\d)|我在)(?:i\b|my |我)"
 GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
-NOT_ASKING = rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
+NOT_ASKING = (
+    rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
+    r"|forget (?:about )?it$"
+)
 ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"
 UNSEARCHABLE = rf"^help$|write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"
 REJECTED = r"User rejected the tool call for `.+?` with (?:reason: (.+)|id )"

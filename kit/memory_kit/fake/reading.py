@@ -86,10 +86,15 @@ def read(turns: Sequence[Turn]) -> Knowledge:
         # What the assistant passes on from a tool is no fact about the user.
         if turn.role == "assistant" and turns[reader.turn - 1].role == "tool":
             continue
+        # Dated quotations are read as their speakers' words, whichever message carries them.
+        text, *quoted = rx(language.DATED_QUOTATION).split(text) if turn.role == "user" else [text]
         # In recalled turns, the "I" of an "assistant:" line is not the user.
         recalls = turn.role in ("system", "memory")
         for n, part in enumerate(rx(language.RECALLED_REPLY).split(text) if recalls else [text]):
             reader.message(part, "assistant" if n % 2 else turn.role)
+        for speaker, said, after in zip(quoted[::3], quoted[1::3], quoted[2::3], strict=True):
+            reader.message(said.replace('\\"', '"'), role_named(speaker))
+            reader.message(after, turn.role)
         if turn.role == "user" and len(facts) == before + 1:
             # With no greeting and no other fact, "I'm Maya" looks like "I'm Wolof".
             fact = facts[-1]
@@ -137,6 +142,10 @@ class _Reader:
 
     def record(self, data: Any, role: str) -> None:
         fields = []
+        # In a record that the user gives, a list is the whole list, and an empty field says "none".
+        for key, value in data.items() if role == "user" and isinstance(data, dict) else ():
+            if isinstance(value, list) or value == "":
+                self.withdraw(slot_named(str(key)), value)
         for path, value in leaves(data):
             slot, text = slot_named(path[-1]) if path else "", str(value)
             if slot in language.BOOKKEEPING:
@@ -152,6 +161,12 @@ class _Reader:
                 self.keep(found, Note(f"{slot}: {text}", role, self.turn))
         if text := ", ".join(fields)[:LONGEST_CLAUSE]:
             self.notes.append(Note(text, role, self.turn, text))
+
+    def withdraw(self, slot: str, left: Sequence[Any]) -> None:
+        """Deny the slot's earlier values, but for those that are `left`."""
+        kept, note = {str(value).lower() for value in left}, Note(f"{slot}: none", turn=self.turn)
+        gone = [f for f in settle(self.facts) if f.slot == slot and f.value.lower() not in kept]
+        self.facts += [Fact(slot, fact.value, True, note) for fact in gone]
 
     def keep(self, found: list[Fact], note: Note) -> None:
         self.notes.append(note)

@@ -49,6 +49,8 @@ class Tool:
         if self.drops and self.personal and not self.kinds:
             # To delete one fact is not to delete the profile.
             return keywords(rx(language.WHOLE).sub(" ", request)) - verbs <= self.words
+        if self.drops and self.personal and "query" in self.kinds:
+            return True  # It looks for the thing to forget, whatever that is.
         if self.saves and rx(language.RELATIVE).search(request) and "text" not in self.kinds:
             return False
         shared = keywords(request) & self.words - verbs

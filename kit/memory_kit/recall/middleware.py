@@ -11,6 +11,7 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
+from memory_kit.doctor.stock_texts import failure_remedy
 from memory_kit.errors import CourseError
 from memory_kit.recall.memory import ConversationMemory, off_the_loop
 from memory_kit.recall.records import MAX_CHARACTERS, Turn
@@ -61,6 +62,7 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
         messages = state["messages"]
         latest = messages[(_newest_question(messages) or 0) :]
         reply = [_words_only(m) for m in latest if m.type == "ai" and m.text][-1:]
+        reply = [m for m in reply if not failure_remedy(m.text)]  # Middleware's notice is no reply.
         question = state.get("recall_question") or _question(messages)
         self.memory.add(self.user_id(runtime), [*question, *reply], datetime.now(UTC))
         return {"recall_question": []}
@@ -72,11 +74,16 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
         messages = request.messages
         if (place := _newest_question(messages)) is None:
             return request
-        user, seen = self.user_id(request.runtime), [m.id for m in messages if m.id]
+        user, shown = self.user_id(request.runtime), {m.id for m in messages}
+        # The user's words in this thread may be quoted again. Nothing else would show whether
+        # they came before or after what was said elsewhere.
+        seen = [m.id for n, m in enumerate(messages) if m.id and (m.type != "human" or n >= place)]
         asked = request.state.get("recall_question") or [messages[place]]
         text = " ".join(message.text for message in asked)
         room = self.max_tokens - count_tokens_approximately([_quoting([])])
         while turns := self.memory.excerpts(user, text, room, seen, _LABEL_TOKENS):
+            if all(turn.message.id and turn.message.id in shown for turn in turns):
+                break
             note = _quoting(turns)
             if (over := count_tokens_approximately([note]) - self.max_tokens) <= 0:
                 return request.override(messages=[*messages[:place], note, *messages[place:]])

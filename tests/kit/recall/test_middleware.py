@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents import middleware as stock
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
 from langchain_core.messages.utils import count_tokens_approximately
@@ -99,3 +100,36 @@ def test_the_question_is_saved_though_a_summary_takes_it_in_mid_turn():
     app = App(script=[*calls, "Done."], tools=[look], others=[summary])
     assert "Bristol" not in str(app.say("I moved to Bristol."))
     assert [t.message.text for t in app.memory.turns("maya")] == ["I moved to Bristol.", "Done."]
+
+
+@pytest.mark.parametrize("asked_in", "abc")
+def test_the_newest_statement_is_the_last_quoted_in_every_thread(asked_in):
+    app = App()
+    for thread, code in zip("aba", ["4711", "9034", "1200"], strict=True):
+        app.say(f"My locker code is {code}.", thread)
+        assert app.say("What is my locker code?", asked_in)[-1].text.endswith(f"is {code}.")
+    assert app.prompt[-2].text.rpartition('user: "My locker code is ')[2].startswith("1200")
+
+
+@pytest.mark.parametrize("method", ["invoke", "ainvoke"])
+@pytest.mark.parametrize(
+    ("name", "options", "notice"),
+    [
+        ("ModelCallLimitMiddleware", {"run_limit": 1}, "limits exceeded"),
+        ("ToolCallLimitMiddleware", {"run_limit": 1, "exit_behavior": "end"}, "limit reached"),
+        ("ModelRetryMiddleware", {"max_retries": 0}, "failed after"),
+    ],
+)
+def test_a_notice_of_a_limit_or_a_failure_is_not_saved_as_the_reply(name, options, notice, method):
+    def look() -> str:
+        """Look."""
+        return "Nothing."
+
+    if not hasattr(stock, name):
+        pytest.skip(f"This LangChain has no {name}.")
+    calls = [
+        AIMessage("Looking.", tool_calls=[{"name": "look", "args": {}, "id": n}]) for n in "12"
+    ]
+    app = App(method, calls, [look], [getattr(stock, name)(**options)])
+    assert notice in app.say("I moved to Bristol.")[-1].text
+    assert [turn.message.text for turn in app.memory.turns("maya")] == ["I moved to Bristol."]
