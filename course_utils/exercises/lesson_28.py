@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -214,6 +215,52 @@ def verify_forget_user(answer: Any) -> None:
     )
 
 
+YES = (
+    "yes( +book it)?|y|yeah|yep|yup|ok|okay|sure|of course|go ahead|do it|sounds good"
+    "|(i )?(approve|confirm)|approved|confirmed|是的?|好[的啊吧]?|对|行|可以|同意|确[认定]|没问题"
+)
+NO = (
+    "no|n|nope|nah|not now|never mind|cancel( it)?|stop|reject|(don't|do not)( do it| book it)?"
+    "|不(可以|同意|[要用]了?|[是行对好了])?|否|取消|算了吧?|拒绝"
+)
+
+
+def read_answer(text: str) -> bool | None:
+    """True for yes and False for no. One word or mark that is neither makes it None."""
+    text = text.lower().replace("’", "'")
+    # A full stop says nothing, but a question mark or a row of dots is a doubt, so those stay.
+    text = re.sub(r"[\s,!，。！]|(?<!\.)\.(?!\.)|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
+    for answer, phrases in [(True, YES), (False, NO)]:
+        rest, found = re.subn(rf"(?<![a-z'])({phrases})(?![a-z'])", "", text)
+        if found and not rest.strip():
+            return answer
+    return None
+
+
+def verify_read_answer(answer: Any) -> None:
+    for text in [
+        "yesterday",
+        "yes if it is cheap",
+        "not ok",
+        "ok wait",
+        "yes no",
+        "是不是",
+        "对了",
+    ]:
+        require(
+            answer(text) is not True,
+            f"You took {text!r} as consent. Every word of the answer must be part of a yes.",
+        )
+    for text in ["sure?", "ok...", "可以？"]:
+        require(answer(text) is None, f"{text!r} ends in a mark of doubt, so return None.")
+    for text in ["", "thanks", "no problem", "Is it far"]:
+        require(answer(text) is None, f"{text!r} is neither a yes nor a no, so return None.")
+    for text in ["yes", "OK.", "Yes, please!", "sure, go ahead", "好的，谢谢"]:
+        require(answer(text) is True, f"{text!r} is a clear yes, so return True.")
+    for text in ["no", "No thanks.", "no, cancel it", "不是"]:
+        require(answer(text) is False, f"{text!r} is a clear no, so return False.")
+
+
 EXERCISES = {
     "28.1": Exercise(
         verify_thread_config,
@@ -247,6 +294,14 @@ EXERCISES = {
             "There are three places: the saver, the user's namespace and the recall memory.",
             "Fetch the first page again and again, until it is empty.",
             "Call saver.delete_thread(record.key) before deleting the record. End with forget.",
+        ),
+    ),
+    "28.5": Exercise(
+        verify_read_answer,
+        read_answer,
+        hints=(
+            "Do not look for a yes in the text. Ask whether the text holds anything else.",
+            "Drop the polite words and plain punctuation, then the phrases, and see what is left.",
         ),
     ),
 }

@@ -1,10 +1,13 @@
+import nbformat
 import pytest
 from langgraph.store.memory import InMemoryStore
 
 from course_utils import FakeChatModel, get_embeddings
-from tests.claims.small_graphs import definitions
+from tests.claims.small_graphs import cells, definitions
+from tests.lessons import run_lesson
 
 NAMES = ("BUDGET", "WINDOW", "MESSAGE_LIMIT", "PROFILE_LIMIT", "INSTRUCTIONS", "FORGET_ME")
+NAMES += ("RECALL_LIMIT", "SHOW_ME", "YES", "NO", "GONE", "ASKING", "ALSO_CALLED")
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +45,24 @@ def test_forget_me_also_erases_a_thread_that_waits_for_approval(assistant):
     assistant.say("maya", "main", "请忘记我。")
     assert not list(assistant.database.saver.list(None))
     assert not assistant.database.store.search(())
+
+
+def test_the_two_plain_requests_need_no_model(lesson, assistant):
+    assistant.say("maya", "main", "I live in Lisbon.")
+    down = lesson.Assistant(assistant.database, FakeChatModel([]), get_embeddings("lexical"))
+    assert "Lisbon" in down.say("maya", "main", "What do you remember?")
+    assert "erased" in down.say("maya", "main", "forget me")
+
+
+@pytest.mark.slow
+def test_the_chat_makes_its_file_at_the_first_message_and_survives_a_restart(tmp_path):
+    def run_all(text):
+        notebook = nbformat.v4.new_notebook(cells=cells("28"))
+        *_, chat = (cell for cell in notebook.cells if cell.cell_type == "code")
+        chat.source = chat.source.replace('"main", ""', f'"main", "{text}"')
+        *_, chat = (c for c in run_lesson(notebook, tmp_path).cells if c.cell_type == "code")
+        return chat.outputs[0].text
+
+    assert "Nothing is saved" in run_all("") and not list(tmp_path.iterdir())
+    run_all("I live in Tartu.")
+    assert "home_city: Tartu" in run_all("")

@@ -8,6 +8,7 @@ from course_utils.paths import LESSONS
 from examples import travel_assistant
 
 NOT_IN_THE_LESSON = {"open_postgres", "open_database", "explain", "chat", "main"}
+NOT_IN_THE_LESSON |= {"system_prompt", "list_threads"}  # Only other programs call these.
 
 
 def definitions(source):
