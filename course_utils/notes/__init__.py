@@ -7,6 +7,7 @@ from typing import Any
 
 from course_utils.notes.asserts import OperandKeeper, forget_operands
 from course_utils.notes.following import Follower
+from memory_kit.errors import MissingExtra
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -24,6 +25,8 @@ def load_ipython_extension(shell: Any) -> None:
             return
         error = result.error_before_exec or result.error_in_exec
         run = follower.end(result.info.raw_cell, result.info.cell_id, failed=error is not None)
+        if isinstance(error, MissingExtra):  # Its one line is the cause and the remedy.
+            error = None
         if run and isinstance(error, Exception) and not run.cell.exercise:
             from IPython.display import display
 
