@@ -70,6 +70,13 @@ def test_a_time_orders_two_changes_in_one_day(lesson, store):
     assert lesson.facts_on(store, "maya", "2026-01-11") == {"home": "Graz"}
 
 
+@pytest.mark.parametrize("day", ["March 7", "2026-3-7", "07/03/2026"])
+def test_a_day_that_would_sort_wrongly_is_refused(lesson, graph, day):
+    with pytest.raises(ValueError, match=day):
+        lesson.say(graph, day, "1", "I live in Rome.")
+    assert graph.store.search(("users",)) == []
+
+
 def test_a_roll_back_restores_the_earlier_fact_and_keeps_the_later(lesson, store):
     for number, (city, start) in enumerate(HOMES):
         lesson.record(store, "maya", "home", city, start, f"source:{number}")
