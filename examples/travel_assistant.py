@@ -250,12 +250,15 @@ def save_profile(
     home_city: str | None = None,
     diet: str | None = None,
     allergies: list[str] | None = None,
+    plans: str | None = None,
 ) -> str:
     """Save facts about the user to their profile. Give only the fields that changed.
 
-    A value replaces the old one, so list every allergy. An empty value clears its field.
+    A value replaces the old one, so list every allergy, and every travel plan that stands.
+    An empty value clears its field.
     """
     changes = {"name": name, "home_city": home_city, "diet": diet, "allergies": allergies}
+    changes["plans"] = plans
     given = {field: value for field, value in changes.items() if value is not None}
     profile = read_profile(runtime.store, runtime.context.user_id) | given
     if len(json.dumps(profile, ensure_ascii=False)) > 4 * PROFILE_LIMIT:
@@ -380,6 +383,7 @@ ALSO_CALLED = {
     "home_city": "home city live address 住在 住址",
     "diet": "diet 饮食",
     "allergies": "allergy 过敏",
+    "plans": "plan trip 计划 行程",
     "booking": "hotel booking 酒店 预订",
 }
 

@@ -34,7 +34,10 @@ class Ranking:
         if costs[free].sum() <= budget:
             return self._keys(np.flatnonzero(free))
         ranked = np.argsort(-self._scores(self._weights), kind="stable")
-        ranked = np.concatenate([self._corrected(ranked[:_CORRECTED]), ranked])
+        missed = self._missed(ranked, free)
+        missed = missed[costs[missed] <= budget // 4]  # One long turn must not shut out the rest.
+        missed = missed[np.cumsum(costs[missed]) <= budget // 2]
+        ranked = np.concatenate([self._corrected(ranked[:_CORRECTED]), missed, ranked])
         chosen, taken = [], set(gists[~free].tolist())
         # A pass ends at the first turn that does not fit, and then all that cannot are dropped.
         while len(ranked := ranked[costs[ranked] <= budget]):
@@ -47,6 +50,15 @@ class Ranking:
                     budget -= costs[chosen[-1]]
             ranked = ranked[passed:]
         return self._keys(sorted(chosen))
+
+    def _missed(self, ranked: Scores, free: Scores) -> Scores:
+        """What the user has said elsewhere since the first turn that was seen, best first.
+
+        It may change what the prompt holds in words that match nothing: "Scrap that".
+        """
+        since, reply_unseen = np.cumsum(~free) > 0, np.append(free[1:], True)
+        missed: Scores = ranked[(since & free & reply_unseen & self._turns["human"])[ranked]]
+        return missed
 
     def _copy_to_show(self, place: int) -> int:
         """Of the times that something was said, the last, or the one at the date asked about."""

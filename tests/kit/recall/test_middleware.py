@@ -133,3 +133,12 @@ def test_a_notice_of_a_limit_or_a_failure_is_not_saved_as_the_reply(name, option
     app = App(method, calls, [look], [getattr(stock, name)(**options)])
     assert notice in app.say("I moved to Bristol.")[-1].text
     assert [turn.message.text for turn in app.memory.turns("maya")] == ["I moved to Bristol."]
+
+
+def test_what_was_said_elsewhere_since_is_quoted_though_it_matches_nothing():
+    app = App(script=["Okay."] * 3, max_tokens=200)
+    app.memory.add("maya", said(*(f"I am going to gate {n}." for n in range(60))), MARCH)
+    app.say("I am going to Oslo.", "a")
+    app.say("Scrap that: Bergen.", "b")
+    app.say("Where am I going?", "a")
+    assert "Bergen" in app.prompt[-2].text.rpartition("Oslo")[2]
