@@ -292,13 +292,17 @@ def show_profile(request: Any) -> Any:
     """After the history and the quotations, since either may state a fact that has changed."""
     store, user_id = request.runtime.store, request.runtime.context.user_id
     cleared = store.search(("users", digest(user_id), "cleared"))
-    messages = list(request.messages)
+    messages, place = list(request.messages), last_question(request.messages)
     if profile := {i.key: i.value["value"] for i in cleared} | read_profile(store, user_id):
         facts = shorten(json.dumps(profile, ensure_ascii=False), 4 * PROFILE_LIMIT + 80)
-        messages.insert(last_question(messages), HumanMessage(f"The user's profile:\n{facts}"))
-    prompt = [request.system_message, *messages]
-    if count_tokens_approximately(prompt, tools=request.tools) > BUDGET:
-        raise ValueError("The instructions and tools leave no room in the prompt: raise BUDGET.")
+        messages.insert(place, HumanMessage(f"The user's profile:\n{facts}"))
+    room = BUDGET - count_tokens_approximately([request.system_message], tools=request.tools)
+    own = {message.id for message in request.state["messages"]}
+    while count_tokens_approximately(messages) > room:
+        quoted = messages[place - 1]  # A heading, and then one quotation to a line.
+        if not place or quoted.id in own or "\n" not in quoted.text:
+            raise ValueError("The instructions and tools leave no room in a prompt: raise BUDGET.")
+        messages[place - 1] = HumanMessage(re.sub(r"\n.*", "", quoted.text, count=1))
     return request.override(messages=messages)
 
 
@@ -566,7 +570,8 @@ def read_answer(text: str) -> bool | None:
     """True for yes and False for no. One word or mark that is neither makes it None."""
     text = text.lower().replace("’", "'")
     # A full stop says nothing, but a question mark or a row of dots is a doubt, so those stay.
-    text = re.sub(r"[\s,!，。！]|(?<!\.)\.(?!\.)|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
+    text = re.sub(r"[.。](\s*[.。])+", "…", text)
+    text = re.sub(r"[\s,.!，。！]|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
     for answer, phrases in [(True, YES), (False, NO)]:
         rest, found = re.subn(rf"(?<![a-z'])({phrases})(?![a-z'])", "", text)
         if found and not rest.strip():
@@ -655,6 +660,13 @@ def end_turn(assistant: "Assistant", user_id: str, config: dict[str, Any]) -> st
     return str(messages[-1].text)
 
 
+def answer_to(messages: Sequence[Any], message_id: str | None) -> Any:
+    """The last message of the turn that has this id, if the thread holds an answer to it."""
+    ids = [message.id for message in messages]
+    later = messages[ids.index(message_id) + 1 :] if message_id in ids else []
+    return [None, *takewhile(lambda message: message.type != "human", later)][-1]
+
+
 def next_run(
     assistant: "Assistant", user_id: str, config: dict[str, Any], text: str, message_id: str | None
 ) -> tuple[dict[str, Any] | None, str]:
@@ -674,20 +686,17 @@ def next_run(
             return None, ("I need your answer first. " if state.interrupts else "") + late.strip()
 
     messages = state.values.get("messages", [])
-    if message_id and message_id in (ids := [message.id for message in messages[:-1]]):
-        later = takewhile(lambda m: m.type != "human", messages[ids.index(message_id) + 1 :])
-        if answer := list(later):  # A retry gets the answer that it missed.
-            waits = answer[-1] is messages[-1] and ask_approval(assistant, user_id, state)
-            return None, waits or str(answer[-1].text)
+    if answer := answer_to(messages, message_id):  # A retry gets the answer that it missed.
+        waits = answer is messages[-1] and ask_approval(assistant, user_id, state)
+        return None, waits or str(answer.text)
     if calls := waiting_calls(state):
         if (agreed := read_answer(text)) is None:
             return None, f"I need your answer first. {ask_approval(assistant, user_id, state)}"
         decisions = [{"type": "approve" if agreed else "reject"} for _ in calls]
         return run | {"input": Command(resume={"decisions": decisions})}, ""
     # An id that is already further up would replace that message, and not add one.
-    message = HumanMessage(
-        text, id=None if message_id in [m.id for m in messages[:-1]] else message_id
-    )
+    taken = message_id in [message.id for message in messages[:-1]]
+    message = HumanMessage(text, id=None if taken else message_id)
     return run | {"input": {"messages": [message]}, "durability": "exit"}, late
 
 
@@ -701,7 +710,10 @@ def begin_turn(
         return None, erase(assistant, user_id)
     carry_out_orders(assistant, user_id)  # Any that a crash left.
     if SHOW_ME.fullmatch(text):
-        return None, f"I remember:\n{listing(remembered(assistant.memory, user_id))}"
+        # A waiting question is asked again, or an "ok" to the list would pass for its answer.
+        waits = ask_approval(assistant, user_id, assistant.agent.get_state(config))
+        items = remembered(assistant.memory, user_id)
+        return None, f"I remember:\n{listing(items)}\n{waits}".strip()
     key, record = config["configurable"]["thread_id"], {"name": thread_id, "used": time.time()}
     assistant.database.store.put(("users", digest(user_id), "threads"), key, record)
     return next_run(assistant, user_id, config, text, message_id)

@@ -229,7 +229,8 @@ def read_answer(text: str) -> bool | None:
     """True for yes and False for no. One word or mark that is neither makes it None."""
     text = text.lower().replace("’", "'")
     # A full stop says nothing, but a question mark or a row of dots is a doubt, so those stay.
-    text = re.sub(r"[\s,!，。！]|(?<!\.)\.(?!\.)|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
+    text = re.sub(r"[.。](\s*[.。])+", "…", text)
+    text = re.sub(r"[\s,.!，。！]|\b(please|thanks|thank you)\b|请|谢谢", " ", text)
     for answer, phrases in [(True, YES), (False, NO)]:
         rest, found = re.subn(rf"(?<![a-z'])({phrases})(?![a-z'])", "", text)
         if found and not rest.strip():
@@ -251,7 +252,7 @@ def verify_read_answer(answer: Any) -> None:
             answer(text) is not True,
             f"You took {text!r} as consent. Every word of the answer must be part of a yes.",
         )
-    for text in ["sure?", "ok...", "可以？"]:
+    for text in ["sure?", "ok...", "可以？", "好。。。"]:
         require(answer(text) is None, f"{text!r} ends in a mark of doubt, so return None.")
     for text in ["", "thanks", "no problem", "Is it far"]:
         require(answer(text) is None, f"{text!r} is neither a yes nor a no, so return None.")

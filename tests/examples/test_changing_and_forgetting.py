@@ -150,6 +150,12 @@ def test_erasure_in_any_words_waits_for_a_clear_yes(file, text):
         assert not assistant.database.store.search(()) and "Lisbon" not in held(file)
 
 
+def test_a_list_shown_during_an_approval_ends_in_the_question(file):
+    with started(file) as assistant:
+        asked = assistant.say("maya", "a", "Wipe my data.")
+        assert assistant.say("maya", "a", "What do you remember?").endswith(asked)
+
+
 def test_a_call_that_the_user_never_asked_for_erases_nothing(file):
     with started(file, FakeChatModel([calling("erase_all_data", {}), "Fine."])) as assistant:
         assert "erases all" in assistant.say("maya", "a", "Any news?")
@@ -161,7 +167,8 @@ ANSWERS = {
     True: "yes|Y|Yes, please!|ok|OK thanks.|sure, go ahead|yes, book it|是|好的，谢谢|可以。",
     False: "no|No thanks|nope.|please don’t|no, cancel it|不|不是|不可以|不用了，谢谢|算了",
     None: "yes but...|ok wait|not ok|ok?|ok...|yes no|yesterday|thanks|yes if it's cheap|no problem"
-    "|ok forget it|book it|yes, 4 nights|y'know|是吗|是不是|好不好|对了|对吧|好像|行不行|是？|.",
+    "|ok forget it|book it|yes, 4 nights|y'know|是吗|是不是|好不好|对了|对吧|好像|行不行|是？|."
+    "|ok but not that one|yes?|not sure|好。。。|yes。。|yes . . .|是……",
 }
 
 

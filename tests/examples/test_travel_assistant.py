@@ -101,6 +101,20 @@ def test_huge_results_replies_and_profiles_stay_within_the_budget(file, monkeypa
     assert largest_prompt(calls) <= app.BUDGET
 
 
+def test_quotations_give_way_to_a_smaller_budget(file, monkeypatch):
+    with started(file, FakeChatModel(["Fine."] * 5)) as assistant:
+        for turn in range(4):
+            assistant.say("maya", "a", f"The museum at stop {turn} opens at nine. " * 8)
+        monkeypatch.setattr(app, "BUDGET", 800)
+        with watch() as calls:
+            assistant.say("maya", "b", "When does the museum open?")
+        quoted = calls[0].messages[1].text
+        assert largest_prompt(calls) <= 800 and "stop 3" in quoted and "stop 0" not in quoted
+        monkeypatch.setattr(app, "BUDGET", 100)
+        with pytest.raises(ValueError, match="raise BUDGET"):
+            assistant.say("maya", "b", "Hello?")
+
+
 def test_turn_that_cannot_fit_fails_and_the_thread_goes_on(file):
     model = FakeChatModel(script=[calling("save_profile", {"diet": "fish " * 20_000}), "Hello."])
     with started(file, model) as assistant, watch() as calls:
