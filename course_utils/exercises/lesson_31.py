@@ -137,7 +137,7 @@ def make_files() -> Any:
         "/handbook/": StoreBackend(namespace=lambda runtime: ("handbook",)),
     }
     backend = CompositeBackend(default=StateBackend(), routes=routes)
-    rules = [FilesystemPermission(["write"], ["/handbook/**"], mode="deny")]
+    rules = [FilesystemPermission(["write"], ["/handbook", "/handbook/**"], mode="deny")]
     return FilesystemMiddleware(backend=backend, permissions=rules)
 
 
@@ -183,6 +183,17 @@ def verify_make_files(answer: Any) -> None:
         _contents(store, "handbook") == handbook,
         "Kofi changed the handbook for everyone. Deny writing to /handbook/**, ahead of any rule"
         " that allows it.",
+    )
+    run("kofi", "c", "write_file", "/handbook", content="All fares are free.")
+    require(
+        _contents(store, "handbook") == handbook,
+        "Kofi wrote to the bare path /handbook, which is routed to the handbook but does not"
+        " match /handbook/**. Deny that path too.",
+    )
+    run("kofi", "c", "write_file", "/handbook-notes.md", content="Tromsø")
+    require(
+        "Tromsø" in run("kofi", "c", "read_file", "/handbook-notes.md"),
+        "Kofi could not keep /handbook-notes.md in his thread. Allow writing outside the handbook.",
     )
     run("ingrid", "a", "write_file", "/draft.md", content="Bergen")
     require(
