@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.views.wording import describe, steady
+from course_utils.views.wording import describe, harmless
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def require_equal(got: Any, expected: Any, what: str) -> None:
 
 def shown(value: Any) -> str:
     """A value on one short line."""
-    text = " ".join(steady(describe(value)[:3000]).split())
+    text = " ".join(harmless(describe(value)[:3000]).split())
     return text if len(text) <= 400 else f"{text[:400]}…"
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from course_utils.views.view import View, render
-from course_utils.views.wording import steady
+from course_utils.views.wording import harmless
 
 _COLOURS = {"good": "#2e9e5b", "bad": "#e5534b", "plain": "#888888"}
 _LONGEST = 2_000
@@ -29,7 +29,7 @@ def first_line(error: BaseException) -> str:
 
 def error_notice(error: BaseException) -> View:
     """An error's type, and its message if it has one."""
-    said = steady(first_line(error))
+    said = harmless(first_line(error))
     return notice("bad", type(error).__name__ + ":" * bool(said), said)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from course_utils.views.view import View, render
-from course_utils.views.wording import steady
+from course_utils.views.wording import harmless
 from memory_kit.plural import count
 
 
@@ -153,7 +153,7 @@ def _fold(line: Line, room: _Room, address: str) -> Line:
     return replace(
         line,
         text=start,
-        was=steady(line.was),
+        was=harmless(line.was),
         remark=_clip(line.remark, min(room.chars, _FACTS_CHARS)),
         more=text[len(start) :],
         left_out=f"{count(total - len(text), 'character')} left out" if total > len(text) else "",
@@ -162,8 +162,8 @@ def _fold(line: Line, room: _Room, address: str) -> Line:
 
 
 def _head(text: str, chars: int) -> tuple[str, int]:
-    """The steady start of a text, and the length of the whole."""
-    start = steady(text[:chars])
+    """The harmless start of a text, and the length of the whole."""
+    start = harmless(text[:chars])
     return start[:chars], len(start) + max(0, len(text) - chars)
 
 

@@ -14,7 +14,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udff
 _MAX_DEPTH = 8
 
 
-def steady(text: str) -> str:
+def harmless(text: str) -> str:
     """The text with its control characters spelled out. All else is shown as it is stored."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 

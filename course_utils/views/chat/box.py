@@ -16,7 +16,7 @@ from course_utils.views.live import LiveView
 from course_utils.views.notice import error_notice, notice
 from course_utils.views.state import names
 from course_utils.views.view import View
-from course_utils.views.wording import describe, steady
+from course_utils.views.wording import describe, harmless
 from memory_kit.errors import CourseError
 from memory_kit.threads.outline import read_thread
 
@@ -120,7 +120,7 @@ class ChatBox(LiveView):
             calls = [f"{x['name']}({describe(x['args'])})" for x in turns.reviewed_calls(asked)]
             words = asked.value if isinstance(asked.value, str) else describe(asked.value)
             title = "Paused. Run this?" if calls else "Paused. The graph asks:"
-            notices += (notice("plain", title, steady("\n".join(calls) or words)),)
+            notices += (notice("plain", title, harmless("\n".join(calls) or words)),)
             self.text.placeholder = "A reason to decline, if any" if calls else "Type your answer"
         elif turns.at_breakpoint(state) and not self._stopped:
             notices += (notice("plain", "Paused", f"before {names(state.next)}."),)

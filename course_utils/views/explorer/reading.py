@@ -7,7 +7,7 @@ from itertools import groupby
 from course_utils.views.explorer.page import Sheet
 from course_utils.views.panel import Line, Row, Section, whole_panel
 from course_utils.views.view import View, render
-from course_utils.views.wording import steady
+from course_utils.views.wording import harmless
 
 PAGE_CHARS = 50_000
 _LINE_CHARS = 400  # What a line costs besides its text, so that short ones fill a page too.
@@ -52,7 +52,7 @@ class Reading:
             parts = groupby(pieces, lambda piece: piece.address[1])
             sections = [_section(list(part), sought) for _, part in parts]
             sheet = self._sheets[index]
-            panels.append(whole_panel(steady(sheet.title), steady(sheet.facts), sections))
+            panels.append(whole_panel(harmless(sheet.title), harmless(sheet.facts), sections))
         html = render("explorer_reading.html", panels=[view.html for view in panels])
         return View(html, "\n".join(view.text for view in panels))
 
@@ -70,11 +70,11 @@ def _pieces(sheets: list[Sheet]) -> Iterator[_Piece]:
 
 
 def _cut(line: Line) -> Iterator[Line]:
-    text = steady(line.text)
+    text = harmless(line.text)
     for start in range(0, len(text) or 1, PAGE_CHARS):
         end = start + PAGE_CHARS
-        remark = steady(line.remark) if end >= len(text) else ""
-        yield replace(line, text=text[start:end], remark=remark, was=steady(line.was))
+        remark = harmless(line.remark) if end >= len(text) else ""
+        yield replace(line, text=text[start:end], remark=remark, was=harmless(line.was))
 
 
 def _section(pieces: list[_Piece], sought: Address) -> Section:
@@ -84,7 +84,7 @@ def _section(pieces: list[_Piece], sought: Address) -> Section:
         if first.row:
             lines = [Line(remark="continued from the page before")] * first.continued
             lines += [piece.line for piece in (first, *others)]
-            label = steady(first.row.label)
+            label = harmless(first.row.label)
             rows.append(replace(first.row, label=label, lines=lines, sought=address == sought))
     section = pieces[0].section
-    return replace(section, title=steady(section.title), lead=steady(section.lead), rows=rows)
+    return replace(section, title=harmless(section.title), lead=harmless(section.lead), rows=rows)

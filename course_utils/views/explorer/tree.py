@@ -9,7 +9,7 @@ from course_utils.views.explorer.visit import Visit
 from course_utils.views.history import CAUSES, cause, step_rows
 from course_utils.views.state import names, trouble_rows
 from course_utils.views.view import View, render
-from course_utils.views.wording import steady
+from course_utils.views.wording import harmless
 from memory_kit.doctor.findings import Finding, why_unread
 from memory_kit.plural import count
 from memory_kit.threads.deltas import delta_channels
@@ -264,7 +264,7 @@ def _some(notes: list[Note]) -> list[Note]:
 
 
 def _clip(text: str, chars: int) -> str:
-    line = " ".join(steady(text[: 7 * chars]).split())
+    line = " ".join(harmless(text[: 2 * chars]).split())
     return line if len(line) <= chars else f"{line[:chars]}…"
 
 

@@ -13,7 +13,7 @@ from memory_kit.doctor.findings import Finding, subgraph_name
 from memory_kit.doctor.secrets import secrets_in, without_secrets
 from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
-from memory_kit.threads.snapshots import Step, read_snapshot, read_step
+from memory_kit.threads.snapshots import Snapshot, Step, read_snapshot, read_step
 
 _ERROR_CHARS = 10_000
 
@@ -26,6 +26,7 @@ class Visit:
     findings: list[Finding]
     graph: Any = None
     gists: dict[tuple[str, str], Any] = field(default_factory=dict)
+    _recent: dict[tuple[bool, str, str], Snapshot] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -61,6 +62,15 @@ class Visit:
         """Whether tasks "failed" or "paused" after a checkpoint, by default the head."""
         return sorted(set(thread.stopped(checkpoint or thread.head, self.family).values()))
 
+    def _snapshot(self, source: Any, thread: Thread, checkpoint: Checkpoint) -> Snapshot:
+        """Neighbouring steps share a checkpoint, so the last few are kept."""
+        key = source is self.graph, thread.namespace, checkpoint.id
+        if key not in self._recent:
+            self._recent[key] = read_snapshot(source, thread, checkpoint)
+        if len(self._recent) > 4:
+            del self._recent[next(iter(self._recent))]
+        return self._recent[key]
+
     def step(self, reader: Reader, thread: Thread, checkpoint: Checkpoint) -> tuple[Step, str]:
         """The step to a checkpoint, and why its changes are unknown if they are.
 
@@ -71,9 +81,9 @@ class Visit:
         if self.graph is not None and not thread.namespace and sound:
             # The graph knows its classes and reducers. Where it fails, the reader can say why.
             with suppress(Exception):
-                step = read_step(self.graph, thread, checkpoint)
+                step = read_step(self.graph, thread, checkpoint, self._snapshot)
         try:
-            step = step or read_step(reader, thread, checkpoint)
+            step = step or read_step(reader, thread, checkpoint, self._snapshot)
         except Unreadable as error:
             step, unknown = Step((), [], read_snapshot(reader, thread, checkpoint)), str(error)
         known = [value for _, value in secrets_in(checkpoint.metadata)]

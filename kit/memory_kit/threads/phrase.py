@@ -33,6 +33,8 @@ class Phrase:
         folded = _folded(text)
         if self._word not in folded:
             return False
+        if self._word == self.text and folded.isascii():
+            return True
         # Composed again, so that "cafe" is not found in "café".
         return self._composed in normalize("NFC", " ".join(folded.split()))
 
@@ -48,7 +50,9 @@ class Phrase:
         """False only if no text in these bytes, which msgpack and JSON keep as UTF-8, can match."""
         if type(data) is not bytes:
             data = data.encode() if isinstance(data, str) else b""
-        if self._bytes in data.lower() or (kind == "json" and b"\\u" in data):
+        if not self._foreign and self._bytes in data.lower():
+            return True
+        if kind == "json" and b"\\u" in data:
             return True
         text = data.decode("utf-8", "ignore")
         if text.isascii():

@@ -13,7 +13,7 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode
 from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
 from memory_kit.threads.records import Checkpoint, Thread, Write
-from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader
+from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
 from memory_kit.urls import masked, without_password
 
 # The blobs of checkpoint c. A row whose versions are damaged has none, and fails no query.
@@ -69,23 +69,22 @@ class PostgresReader(SqlReader):
             raise Unreadable("The database", f"Postgres says {_first_line(error)!r}") from None
 
     def _outline(
-        self, thread_id: str, namespace: str
+        self, thread_id: str, namespace: str, opening: int
     ) -> tuple[list[Row], list[tuple[str, Write]], int]:
+        where, *place = outlined(thread_id, namespace, opening)
         rows = self._query(
             f"""SELECT checkpoint_id, parent_checkpoint_id,
                        CASE WHEN octet_length(metadata::text) > {MAX_METADATA_BYTES} THEN ''
                             ELSE metadata::text END,
                        octet_length(checkpoint::text),
                        (SELECT coalesce(sum(octet_length(b.blob)), 0) FROM {_BLOBS})
-                FROM checkpoints c WHERE {IN_THREAD}""",
-            thread_id,
-            namespace,
+                FROM checkpoints c WHERE {where}""",
+            *place,
         )
         marks = self._query(
             f"""SELECT checkpoint_id, task_id, channel, octet_length(blob)
-                FROM checkpoint_writes WHERE {IN_THREAD}""",
-            thread_id,
-            namespace,
+                FROM checkpoint_writes WHERE {where}""",
+            *place,
         )
         [(blobs,)] = self._query(
             f"SELECT coalesce(sum(octet_length(blob)), 0) FROM checkpoint_blobs WHERE {IN_THREAD}",

@@ -63,9 +63,12 @@ class Reader(ABC):
     def namespaces(self, thread_id: str) -> list[str]:
         """The graph's own, "", then each subgraph's, oldest first. An unknown thread has none."""
 
-    def thread(self, thread_id: str, namespace: str = "") -> Thread:
-        """The checkpoint tree, with metadata, sizes and the channels of pending writes."""
-        rows, writes, stored = self._outline(thread_id, namespace)
+    def thread(self, thread_id: str, namespace: str = "", opening: int = 0) -> Thread:
+        """The checkpoint tree, with metadata, sizes and the channels of pending writes.
+
+        With `opening`, it may hold no more than that many of the first checkpoints, and the newest.
+        """
+        rows, writes, stored = self._outline(thread_id, namespace, opening)
         after = defaultdict(list)
         for checkpoint_id, write in writes:
             after[checkpoint_id].append(write)
@@ -132,7 +135,7 @@ class Reader(ABC):
 
     @abstractmethod
     def _outline(
-        self, thread_id: str, namespace: str
+        self, thread_id: str, namespace: str, opening: int
     ) -> tuple[Iterable[Row], Iterable[tuple[str, Write]], int]:
         """The checkpoints, each write with its checkpoint's id, and the bytes stored."""
 

@@ -106,7 +106,7 @@ class SaverReader(Reader):
         return sorted(first, key=lambda namespace: (namespace != "", first[namespace]))
 
     def _outline(
-        self, thread_id: str, namespace: str
+        self, thread_id: str, namespace: str, opening: int
     ) -> tuple[list[Row], list[tuple[str, Write]], int]:
         rows, writes = [], []
         sizes: list[int] = []

@@ -49,7 +49,7 @@ def previews(reader: Reader, thread_ids: Iterable[str]) -> list[Preview]:
 def _preview(reader: Reader, thread_id: str) -> Preview:
     last_used, words = None, ""
     with suppress(Unreadable):
-        thread = reader.thread(thread_id)
+        thread = reader.thread(thread_id, opening=_OPENING)
         if thread.checkpoints:
             words = _first_words(reader, thread)
             with suppress(ValueError):

@@ -1,6 +1,6 @@
 """What one checkpoint holds, and the step that led to it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -79,11 +79,16 @@ def read_snapshot(source: Any, thread: Thread, checkpoint: Checkpoint | None = N
         return replace(snapshot, tasks=(Task(None, error), *snapshot.tasks))
 
 
-def read_step(source: Any, thread: Thread, checkpoint: Checkpoint) -> Step:
+def read_step(
+    source: Any,
+    thread: Thread,
+    checkpoint: Checkpoint,
+    read: Callable[[Any, Thread, Checkpoint], Snapshot] = read_snapshot,
+) -> Step:
     """Which nodes ran to make a checkpoint, and what they changed. Sources are as above."""
     parent = thread.parent(checkpoint)
-    before = read_snapshot(source, thread, parent) if parent else Snapshot({}, (), ())
-    after = read_snapshot(source, thread, checkpoint)
+    before = read(source, thread, parent) if parent else Snapshot({}, (), ())
+    after = read(source, thread, checkpoint)
     ran: tuple[str, ...] = ()
     if checkpoint.source == "loop":
         ran = tuple(node for node in before.next if node != UNKNOWN_NODE)

@@ -141,6 +141,16 @@ class SqlReader(Reader):
         return [(task, name, decode(*self._decrypt(kind, data))) for task, name, kind, data in rows]
 
 
+def outlined(thread_id: str, namespace: str, opening: int) -> tuple[str, ...]:
+    """The condition, then its parameters, for the checkpoints that `Reader.thread` is to give."""
+    if not opening:
+        return IN_THREAD, thread_id, namespace
+    own = f"FROM checkpoints WHERE {IN_THREAD}"
+    ends = f"""SELECT * FROM (SELECT checkpoint_id {own} ORDER BY 1 LIMIT {opening:d}) oldest
+               UNION SELECT max(checkpoint_id) {own}"""
+    return f"{IN_THREAD} AND checkpoint_id IN ({ends})", *(thread_id, namespace) * 3
+
+
 def _heads(where: str) -> str:
     """Each namespace h, joined to its checkpoints c. More conditions of the join may follow."""
     return f"""(SELECT thread_id, checkpoint_ns, count(*) AS saved,

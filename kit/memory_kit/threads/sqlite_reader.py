@@ -12,7 +12,7 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode, skim
 from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
 from memory_kit.threads.records import Checkpoint, Thread, Write
-from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader
+from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
 
 _NEEDED = {
     "checkpoints": {"checkpoint_ns", "parent_checkpoint_id", "type", "checkpoint", "metadata"},
@@ -54,22 +54,21 @@ class SqliteReader(SqlReader):
             yield from cursor.execute(sql, parameters)
 
     def _outline(
-        self, thread_id: str, namespace: str
+        self, thread_id: str, namespace: str, opening: int
     ) -> tuple[list[Row], list[tuple[str, Write]], int]:
+        where, *place = outlined(thread_id, namespace, opening)
         # length() reads a blob's size from the row's header, and loads nothing.
         rows = self._query(
             f"""SELECT checkpoint_id, parent_checkpoint_id,
                        CASE WHEN length(metadata) > {MAX_METADATA_BYTES} THEN '' ELSE metadata END,
                        coalesce(length(checkpoint), 0)
-                FROM checkpoints WHERE {IN_THREAD}""",
-            thread_id,
-            namespace,
+                FROM checkpoints WHERE {where}""",
+            *place,
         )
         marks = self._query(
             f"""SELECT checkpoint_id, task_id, channel, coalesce(length(value), 0)
-                FROM writes WHERE {IN_THREAD}""",
-            thread_id,
-            namespace,
+                FROM writes WHERE {where}""",
+            *place,
         )
         stored = sum(row[3] for row in rows + marks)
         return [Row(*row) for row in rows], [(at, Write(*rest)) for at, *rest in marks], stored

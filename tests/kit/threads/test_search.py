@@ -267,3 +267,11 @@ def test_postgres_is_searched_by_its_url_and_through_a_pipeline(new_database, pi
         say(line(saver), on("1"), "Ferry")
     with type(saver).from_conn_string(url, pipeline=pipeline) as saver:
         assert find(saver, "ferry") == find(url, "ferry") == ["1"]
+
+
+@pytest.mark.parametrize("saver", ["sqlite", "postgres"], indirect=True)
+def test_a_long_thread_is_not_outlined_whole_for_its_preview(saver):
+    say(line(saver), on("1"), "one", "two", "three")
+    with open_source(saver) as reader:
+        whole = list(reader.thread("1").checkpoints)
+        assert list(reader.thread("1", opening=3).checkpoints) == [*whole[:3], whole[-1]]
