@@ -640,9 +640,12 @@ def ask_approval(assistant: "Assistant", user_id: str, state: Any) -> str:
         if call["name"] == "erase_all_data":
             lines += ["This erases all your conversations, your profile and my booking records."]
         elif call["name"] == "forget_fact":
-            about = str(call["args"].get("query", ""))
-            items = matching(remembered(assistant.memory, user_id), about)
-            lines += ["This forgets, for good:", listing(items)]
+            items = remembered(assistant.memory, user_id)
+            found = matching(items, str(call["args"].get("query", "")))
+            things = [item["text"] for item in found]  # Each sentence that holds one goes too.
+            said = [i for i in items if i["kind"] == "said" and holds(i["text"], things)]
+            lost = [item for item in items if item["text"] in things or item in said]
+            lines += ["This forgets, for good:", listing(lost)]
     return "\n".join([*lines, approval_question(state)])
 
 

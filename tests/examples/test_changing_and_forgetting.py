@@ -113,6 +113,16 @@ def test_forgetting_one_allergy_keeps_the_other(file, said, request_, gone, left
         assert app.read_profile(assistant.database.store, "maya") == {"allergies": [left]}
 
 
+def test_the_approval_lists_every_item_that_a_yes_takes(file):
+    with started(file) as assistant:
+        assistant.say("maya", "a", "I moved to Cork. My dentist is in Cork. Gate 9 is shut.")
+        before = assistant.memories("maya")
+        asked = assistant.say("maya", "b", "Forget my home city.")
+        assistant.say("maya", "b", "yes")
+        lost = [one for one in before if one not in assistant.memories("maya")]
+    assert len(lost) == 3 and f"good:\n{app.listing(lost)}\nApprove" in asked
+
+
 def test_every_listed_item_can_be_forgotten_by_its_id(file):
     with started(file) as assistant:
         for text in ["Hi, I'm Will.", "I live in New York.", "?!", BOOK, "yes"]:
