@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, wrap_model_call
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately, trim_messages
 
 from course_utils.exercises.exercise import Exercise, require, require_equal, thread
@@ -172,7 +172,7 @@ def verify_make_note(answer: Any) -> None:
         return notes.get(text, "")
 
     earlier: list[BaseMessage] = [HumanMessage("Is Oslo wet?"), AIMessage("Seldom.")]
-    calls = [{"name": "get_weather", "args": {}, "id": day} for day in ("today", "tomorrow")]
+    calls = [ToolCall(name="get_weather", args={}, id=day) for day in ("today", "tomorrow")]
     tool_round: list[BaseMessage] = [AIMessage("", tool_calls=calls)]
     tool_round += [ToolMessage("Rain.", tool_call_id=call["id"]) for call in calls]
     middleware = answer(recall)
