@@ -72,9 +72,10 @@ def test_remedy_for_windows_on_arm_resolves(locked, readme):
 @pytest.mark.parametrize("readme", ["README.md", "README.zh-CN.md"])
 def test_remedy_for_conda_on_windows_resolves(locked, readme):
     text = (COURSE_ROOT / readme).read_text(encoding="utf-8")
-    ((python, extra),) = re.findall(r'python=([\d.]+) pip\n.*\npip install -e "\.\[(\w+)]"', text)
+    ((python, names),) = re.findall(r'python=([\d.]+) pip\n.*\npip install -e "\.\[(.+)]"', text)
+    extras = " ".join(f"--extra {name}" for name in names.split(","))
     project = locked.with_name("pyproject.toml")
-    assert missing_wheel(project, python, *PLATFORMS["windows-x64"], f"--extra {extra}") == ""
+    assert missing_wheel(project, python, *PLATFORMS["windows-x64"], extras) == ""
 
 
 def test_bounds_for_macs_hold_no_other_platform_back(locked):
