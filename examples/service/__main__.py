@@ -31,7 +31,9 @@ def main(factory: str = f"{__package__}.app:create_app") -> None:
     if options.database:
         os.environ["ASSISTANT_DATABASE"] = options.database  # The workers inherit it.
     try:
-        if options.token is not None:
+        if options.token == "":
+            raise ValueError("Give --token a user's id.")
+        if options.token:
             return print(make_token(options.token))
         if secret() == DEVELOPMENT_SECRET and not is_loopback(options.host):
             raise ValueError("Anyone could sign in: set ASSISTANT_SECRET to serve that address.")

@@ -63,6 +63,8 @@ class Storage:
 
 @asynccontextmanager
 async def open_sqlite(path: str) -> AsyncIterator[Storage]:
+    # If aiosqlite cannot open a file, its thread may outlive the loop and print a traceback.
+    await asyncio.to_thread(lambda: sqlite3.connect(path).close())
     holders, counting, loop = 0, asyncio.Lock(), asyncio.get_running_loop()
 
     @asynccontextmanager

@@ -53,12 +53,16 @@ class Turn:
     async def take(self, emit: Emit) -> dict[str, Any]:
         record, run, reply = await off_the_loop(self.begin)
         emit("start", {})
+        paused = False
         if run:
-            async for chunk, about in self.assistant.agent.astream(**run, stream_mode="messages"):
-                if about["langgraph_node"] == "model" and chunk.text:
-                    emit("token", {"text": str(chunk.text)})
+            agent = self.assistant.agent
+            async for mode, part in agent.astream(**run, stream_mode=["messages", "updates"]):
+                if mode == "updates":
+                    paused |= "__interrupt__" in part
+                elif part[1]["langgraph_node"] == "model" and part[0].text:
+                    emit("token", {"text": str(part[0].text)})
         if not record["done"]:
-            record = await off_the_loop(self.end, record, bool(run), reply)
+            record = await off_the_loop(self.end, record, bool(run), paused, reply)
         return {"reply": record["reply"], "approval": record["asks"]}
 
     def begin(self) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
@@ -89,10 +93,11 @@ class Turn:
             raise HTTPException(409, "The thread has moved on since that was first sent.")
         return record, run, reply
 
-    def end(self, record: dict[str, Any], ran: bool, reply: str) -> dict[str, Any]:
+    def end(self, record: dict[str, Any], ran: bool, paused: bool, reply: str) -> dict[str, Any]:
         if ran:
             reply += end_turn(self.assistant, self.user_id, self.config)
-        asks = approval_id(self.assistant.agent.get_state(self.config))
+        may_wait = paused or not ran
+        asks = approval_id(self.assistant.agent.get_state(self.config)) if may_wait else None
         # Read again, since this very turn may have erased the log, or taken words out of it.
         logged = self.store.get(log_of(self.user_id), self.id)
         record = (logged.value if logged else record) | {"reply": reply, "asks": asks, "done": True}

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from tools.isolation import isolate
 
-PARTS = ("startup", "fake", "lessons", "storage", "doctor", "recall", "capstone")
+PARTS = ("startup", "fake", "lessons", "storage", "doctor", "recall", "capstone", "service")
 
 parser = argparse.ArgumentParser(prog="python -m tools.benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
