@@ -1,6 +1,7 @@
 import ast
 import asyncio
 import threading
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -10,6 +11,7 @@ import psycopg
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.tools import ToolRuntime, tool
+from langgraph.checkpoint.base import id as checkpoint_ids
 
 from course_utils import FakeChatModel, watch
 from tests.claims.small_graphs import DEFINING, definitions, request, types
@@ -143,3 +145,17 @@ def test_a_pause_for_approval_saves_the_call_under_exit_durability(lesson, url, 
 
     state = lesson.on_new_loop(main())
     assert state.interrupts and types(state.values["messages"]) == ["human", "ai"]
+
+
+def test_a_turn_from_a_worker_whose_clock_lags_is_lost(lesson, url, user):
+    lagging = SimpleNamespace(time_ns=lambda: time.time_ns() - 3600 * 10**9)
+
+    async def main():
+        async with lesson.open_worker(url, FakeChatModel()) as worker:
+            await lesson.take_turn(worker, user, "m1", "Hello!")
+            with patch.multiple(checkpoint_ids, time=lagging, _last_v6_timestamp=None):
+                await lesson.take_turn(worker, user, "m2", "I live in Lisbon.")
+            return await worker.agent.aget_state(lesson.thread(user))
+
+    ids = [message.id for message in lesson.on_new_loop(main()).values["messages"]]
+    assert "m1" in ids and "m2" not in ids
