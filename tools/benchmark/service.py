@@ -36,7 +36,7 @@ from examples.travel_assistant import digest, thread_config
 from memory_kit import FakeChatModel
 from tools.isolation import fetch_embedding_model
 
-USERS, ROUNDS = 200, 3
+USERS, ROUNDS = 200, 2
 BOOK = "Book a hotel in Kyoto for 3 nights."
 # None calls a tool, so both sides make one model call a turn.
 TALK = [f"The museum on street {n} opens at {n + 7} on weekdays." for n in range(4)]
@@ -53,7 +53,7 @@ class SlowModel(FakeChatModel):
         await asyncio.sleep(float(os.environ["MODEL_SECONDS"]))
         if messages[-1].text in TALK:
             for word in re.findall(r"\S+ ?", f"You said: {messages[-1].text}"):
-                yield ChatGenerationChunk(message=AIMessageChunk(word))
+                yield ChatGenerationChunk(message=AIMessageChunk(content=word))
         else:
             for chunk in self._stream(messages, stop, **kwargs):
                 yield chunk
@@ -175,9 +175,14 @@ def serving(
     settings = os.environ | settings | {"MODEL_SECONDS": str(seconds)}
     process = psutil.Popen(command, env=settings, cwd=COURSE_ROOT, stdout=log, stderr=log)
     try:
-        seen: set[int] = set()
-        with closing((client := Client(port, "nobody")).http):
-            until(lambda: len(seen) == workers or seen.add(client.worker()))
+        seen, client = set[int](), Client(port, "nobody")
+
+        def all_answer() -> bool:
+            seen.add(client.worker())
+            return len(seen) == workers
+
+        with closing(client.http):
+            until(all_answer)
         yield port
     finally:
         for each in [process, *process.children(recursive=True)]:
