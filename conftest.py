@@ -18,7 +18,7 @@ from tests.lessons import own_sockets
 from tools.isolation import fetch_embedding_model, isolate
 
 pytest_plugins = ["tests.kit.databases"]
-# Its code and outputs are copies, which tests/notebooks/test_chinese_edition.py compares.
+# Its code is the English edition's. tests/notebooks/test_straying.py runs it.
 collect_ignore = ["notebooks/zh"]
 
 INSTALLATION = ("tests/test_installation.py", "tests/test_kit_installation.py")

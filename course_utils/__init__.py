@@ -4,7 +4,10 @@ import sys
 from importlib import import_module
 from typing import Any
 
-import memory_kit
+import memory_kit.translation
+from course_utils import catalogue
+
+memory_kit.translation.lookup = catalogue.translated
 
 # Each name loads its module on first use, so a lesson pays only for what it imports.
 _HOMES = {

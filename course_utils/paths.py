@@ -1,5 +1,6 @@
-"""Where the lessons and their data are, in a checkout or an installed package."""
+"""Where the lessons, their data and the settings are, in a checkout or an installed package."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,15 @@ def expanded(typed: str) -> Path:
     with suppress(RuntimeError):
         return Path(typed).expanduser()
     return Path(typed)
+
+
+def env_file() -> Path | None:
+    """The nearest `.env` at or above the working directory, if there is one."""
+    if os.environ.get("PYTHON_DOTENV_DISABLED") == "1":
+        return None
+    here = Path.cwd()
+    candidates = (folder / ".env" for folder in (here, *here.parents))
+    return next((path for path in candidates if path.is_file()), None)
 
 
 def lesson_paths(lang: str = "en") -> list[Path]:

@@ -7,18 +7,10 @@ from pathlib import Path
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
+from course_utils.paths import env_file
 from memory_kit.errors import CourseError
 
 LANGUAGES = ("en", "zh")
-
-
-def env_file() -> Path | None:
-    """The nearest `.env` at or above the working directory, if there is one."""
-    if os.environ.get("PYTHON_DOTENV_DISABLED") == "1":
-        return None
-    here = Path.cwd()
-    candidates = (folder / ".env" for folder in (here, *here.parents))
-    return next((path for path in candidates if path.is_file()), None)
 
 
 def setting(name: str) -> str | None:
@@ -33,7 +25,7 @@ def setting(name: str) -> str | None:
 
 
 def language() -> str:
-    """The language of the lessons and hints."""
+    """The edition that the settings ask for."""
     chosen = (setting("COURSE_LANG") or "en").lower()
     if chosen not in LANGUAGES:
         raise CourseError(f"COURSE_LANG must be one of {', '.join(LANGUAGES)}.")

@@ -7,9 +7,10 @@ import course_utils
 import memory_kit
 
 PARTS = {
-    memory_kit: "errors plural urls words markup libraries fake threads doctor recall cli",
-    course_utils: "errors recall settings paths models servers bench views notes exercises"
-    " workspace lab cli",
+    memory_kit: "errors translation plural urls words markup libraries fake threads doctor"
+    " recall cli",
+    course_utils: "errors recall paths catalogue settings models servers bench views notes"
+    " exercises workspace lab cli",
 }
 
 

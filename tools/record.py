@@ -1,4 +1,4 @@
-"""Run the lessons and save their outputs. A lesson whose outputs still hold is left untouched."""
+"""Run the lessons in both editions and save their outputs, unless the saved ones still hold."""
 
 import argparse
 import copy
@@ -83,8 +83,10 @@ def main() -> int:
     status = 0
     for path in (paths[number] for number in wanted):
         try:
-            print(f"{path.name}: {'recorded' if record(path, args.force) else 'unchanged'}")
-            translation.sync(path)
+            for edition in (path, translation.chinese_path(path)):
+                outcome = "recorded" if record(edition, args.force) else "unchanged"
+                print(f"{edition.relative_to(path.parent)}: {outcome}")
+                translation.sync(path)
         except CellExecutionError as error:
             print(f"{path.name}: failed, and left as it was\n{error}", file=sys.stderr)
             status = 1

@@ -1,21 +1,19 @@
 """`check`, `hint` and `solution`."""
 
-import json
 import pkgutil
 from collections import Counter
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal
 
 from course_utils import exercises
 from course_utils.exercises.crashes import is_starter, whereabouts
 from course_utils.exercises.exercise import Exercise, Mistake
 from course_utils.exercises.source import standalone_source
-from course_utils.settings import language
 from course_utils.views.notice import first_line, notice
 from course_utils.views.view import View
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 Status = Literal["passed", "failed", "not attempted"]
 _hints_given: Counter[str] = Counter()
@@ -55,20 +53,15 @@ def hint(id: str) -> View:
     hints = find(id).hints
     index = _hints_given[id] % len(hints)
     _hints_given[id] += 1
-    if language() == "zh":
-        translated = json.loads(chinese_hints(id[:2]).read_bytes())[hints[index]]
-        return notice("plain", f"提示 {index + 1}/{len(hints)}：", translated)
-    return notice("plain", f"Hint {index + 1} of {len(hints)}.", hints[index])
+    title = tr("Hint {number} of {total}.", number=index + 1, total=len(hints))
+    return notice("plain", title, tr(hints[index]))
 
 
 def solution(id: str) -> View:
     """A worked answer to exercise `id`, ready to paste into a cell."""
-    return notice("plain", f"A solution to {id}.", "", standalone_source(find(id).solution))
-
-
-def chinese_hints(lesson: str) -> Path:
-    """The JSON file that maps each of a lesson's hints to its Chinese translation."""
-    return Path(__file__).with_name("zh") / f"{lesson}.json"
+    return notice(
+        "plain", tr("A solution to {id}.", id=id), "", standalone_source(find(id).solution)
+    )
 
 
 def lesson_numbers() -> list[str]:
@@ -92,15 +85,15 @@ def find(id: str) -> Exercise:
         return exercises_of(lesson)[id]
     else:
         remedy = "use " + " or ".join(f'"{known}"' for known in exercises_of(lesson))
-    raise CourseError(f"There is no exercise {id!r}: {remedy}.")
+    raise CourseError(tr("There is no exercise {id!r}: {remedy}.", id=id, remedy=remedy))
 
 
 def _result(id: str, status: Status, message: str, code: str = "") -> Result:
     match status:
         case "passed":
-            card = notice("good", f"Exercise {id}: passed.", message)
+            card = notice("good", tr("Exercise {id}: passed.", id=id), message)
         case "failed":
-            card = notice("bad", f"Exercise {id}: not yet.", message, code)
+            card = notice("bad", tr("Exercise {id}: not yet.", id=id), message, code)
         case "not attempted":
-            card = notice("plain", f"Exercise {id}: not attempted.", message)
+            card = notice("plain", tr("Exercise {id}: not attempted.", id=id), message)
     return Result(card.html, card.text, status)

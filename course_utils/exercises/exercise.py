@@ -11,6 +11,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.views.wording import describe, harmless
+from memory_kit.translation import tr
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,14 @@ def require(holds: object, mistake: str) -> None:
 def require_equal(got: Any, expected: Any, what: str) -> None:
     """Where the cause cannot be known: say `what` was looked at, and show both values."""
     if got != expected:
-        raise Mistake(f"{what}\nExpected: {shown(expected)}\nGot: {shown(got)}")
+        raise Mistake(
+            tr(
+                "{what}\nExpected: {expected}\nGot: {got}",
+                what=what,
+                expected=shown(expected),
+                got=shown(got),
+            )
+        )
 
 
 def shown(value: Any) -> str:
@@ -63,5 +71,10 @@ def say(graph: Any, text: str, config: RunnableConfig) -> AIMessage:
     """Take one turn in a chat graph, and return the reply."""
     last = graph.invoke({"messages": [{"role": "user", "content": text}]}, config)["messages"][-1]
     if not isinstance(last, AIMessage):
-        raise Mistake(f"After the user said {text!r}, the thread did not end with a model's reply.")
+        raise Mistake(
+            tr(
+                "After the user said {text!r}, the thread did not end with a model's reply.",
+                text=text,
+            )
+        )
     return last

@@ -8,6 +8,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def converse(model: BaseChatModel, texts: list[str]) -> str:
@@ -30,29 +31,38 @@ def _verify_conversation(answer: Any, texts: list[str]) -> None:
     turns = len(texts)
     require(
         len(calls) == turns,
-        f"The turns {texts} should call the model {turns} times, not {len(calls)}.",
+        tr(
+            "The turns {texts} should call the model {turns} times, not {number}.",
+            texts=texts,
+            turns=turns,
+            number=len(calls),
+        ),
     )
     seen = [message for message in calls[-1].messages if message.type != "system"]
     require(
         any(texts[0] in message.text for message in seen),
-        "On the last turn the model did not see the first, so it could not know the name. "
-        "Send the earlier messages again.",
+        tr(
+            "On the last turn the model did not see the first, so it could not know the name. "
+            "Send the earlier messages again."
+        ),
     )
     require(
         sum(message.type == "ai" for message in seen) >= turns - 1,
-        f"On the last turn the model saw {[message.type for message in seen]}. It should see the "
-        "user's messages and its own replies in turn: keep each reply as the message that invoke "
-        "returns.",
+        tr(
+            "On the last turn the model saw {value}. It should see the user's messages and its "
+            "own replies in turn: keep each reply as the message that invoke returns.",
+            value=[message.type for message in seen],
+        ),
     )
     require_equal(
         [message.text for message in seen],
         [text for turn in zip(texts, replies, strict=False) for text in turn][:-1],
-        "On the last turn the model should see this conversation so far, and nothing else.",
+        tr("On the last turn the model should see this conversation so far, and nothing else."),
     )
     require_equal(
         reply,
         replies[turns - 1],
-        "The model saw the right messages. Now return the .text of its last reply.",
+        tr("The model saw the right messages. Now return the .text of its last reply."),
     )
 
 

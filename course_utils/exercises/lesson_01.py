@@ -11,6 +11,7 @@ from langgraph.types import Overwrite
 from course_utils.exercises.exercise import Exercise, require, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def merge_profile(current: dict[str, Any], update: dict[str, Any]) -> dict[str, Any]:
@@ -31,13 +32,27 @@ def verify_merge_profile(answer: Any) -> None:
     for update, expected, rule in cases:
         arguments = dict(profile), dict(update)
         merged = answer(*arguments)
-        require(isinstance(merged, dict), "A reducer must return the new value, here a dictionary.")
+        require(
+            isinstance(merged, dict), tr("A reducer must return the new value, here a dictionary.")
+        )
         require(
             arguments == (profile, update),
-            "Your reducer changed an argument in place. Build a new dictionary.",
+            tr("Your reducer changed an argument in place. Build a new dictionary."),
         )
-        require(merged == expected, f"Merging {update} into {profile} gave {merged}. {rule}")
-        require(merged is not arguments[0], f"Return a new dictionary, also for {update}.")
+        require(
+            merged == expected,
+            tr(
+                "Merging {update} into {profile} gave {merged}. {rule}",
+                update=update,
+                profile=profile,
+                merged=merged,
+                rule=rule,
+            ),
+        )
+        require(
+            merged is not arguments[0],
+            tr("Return a new dictionary, also for {update}.", update=update),
+        )
 
 
 def hide_cards(state: MessagesState) -> dict[str, Any]:
@@ -66,8 +81,10 @@ def verify_hide_cards(answer: Any) -> None:
         update = answer(state)
         require(
             messages == before,
-            "Your node changed the state's messages in place, behind the reducer's back. "
-            "Leave them as they are, and return copies.",
+            tr(
+                "Your node changed the state's messages in place, behind the reducer's back. "
+                "Leave them as they are, and return copies."
+            ),
         )
         return update
 
@@ -76,20 +93,26 @@ def verify_hide_cards(answer: Any) -> None:
     stored = graph.compile().invoke({"messages": given})["messages"]
     require(
         len(stored) <= len(given),
-        "The edits were appended, and the originals are still there. "
-        "To replace a message, return one with the same id.",
+        tr(
+            "The edits were appended, and the originals are still there. To replace a message, "
+            "return one with the same id."
+        ),
     )
     for message, wanted in zip(stored, conversation("[card]", "[card]"), strict=False):
         require(
             (message.id, message.type) == (wanted.id, wanted.type),
-            "Each message must keep its place, its id and its role.",
+            tr("Each message must keep its place, its id and its role."),
         )
         require(
             message.text == wanted.text,
-            f"The state holds {message.text!r}, where it should hold {wanted.text!r}. "
-            "Hide the cards in every message, and nothing else: a card has exactly 16 digits.",
+            tr(
+                "The state holds {text!r}, where it should hold {text2!r}. Hide the cards in "
+                "every message, and nothing else: a card has exactly 16 digits.",
+                text=message.text,
+                text2=wanted.text,
+            ),
         )
-    require(len(stored) == len(given), "A message was lost. Those with no card must stay too.")
+    require(len(stored) == len(given), tr("A message was lost. Those with no card must stay too."))
 
 
 def build_chat(model: BaseChatModel) -> Any:
@@ -109,34 +132,44 @@ def build_chat(model: BaseChatModel) -> Any:
 
 def verify_build_chat(answer: Any) -> None:
     graph = answer(FakeChatModel())
-    require(hasattr(graph, "invoke"), "Return a compiled graph: builder.compile().")
+    require(hasattr(graph, "invoke"), tr("Return a compiled graph: builder.compile()."))
     earlier = [("user", "My name is Ingrid."), ("assistant", "Hello, Ingrid.")]
 
     for text in ("What is my name?", "What does /reset do?", "/reset my password"):
         with watch() as calls:
             state = graph.invoke({"messages": [*earlier, ("user", text)]}, thread(text))
-        require(len(calls) == 1, f"{text!r} is not exactly /reset, so call the model, once.")
-        require(len(calls[0].messages) == 3, "The model must see the whole conversation.")
+        require(
+            len(calls) == 1,
+            tr("{text!r} is not exactly /reset, so call the model, once.", text=text),
+        )
+        require(len(calls[0].messages) == 3, tr("The model must see the whole conversation."))
         require(
             [message.type for message in state["messages"]] == ["human", "ai"] * 2,
-            "After an ordinary message, the state must hold the conversation and then the reply.",
+            tr(
+                "After an ordinary message, the state must hold the conversation and then the "
+                "reply."
+            ),
         )
 
     with watch() as calls:
         state = graph.invoke({"messages": [*earlier, ("user", "/reset")]}, thread("reset"))
-    require(len(calls) == 0, "/reset reached the model. Route on the last message's text.")
+    require(len(calls) == 0, tr("/reset reached the model. Route on the last message's text."))
     require(
         not state["messages"],
-        "After /reset the messages are still there. "
-        "To a reducer, [] means 'add nothing': use Overwrite.",
+        tr(
+            "After /reset the messages are still there. To a reducer, [] means 'add nothing': use "
+            "Overwrite."
+        ),
     )
 
     with watch() as calls:
         graph.invoke({"messages": [("user", "/reset"), *earlier, ("user", "Hi!")]}, thread("old"))
     require(
         len(calls) == 1,
-        "An old /reset, earlier in the conversation, kept the model from being called. "
-        "Only the last message counts.",
+        tr(
+            "An old /reset, earlier in the conversation, kept the model from being called. Only "
+            "the last message counts."
+        ),
     )
 
 

@@ -19,6 +19,7 @@ from course_utils.exercises.exercise import (
 )
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def make_chat(model: BaseChatModel) -> Callable[[str, str], str]:
@@ -39,32 +40,40 @@ def make_chat(model: BaseChatModel) -> Callable[[str, str], str]:
 
 def verify_make_chat(answer: Any) -> None:
     chat = answer(FakeChatModel(script=[f"Reply {number}." for number in range(1, 20)]))
-    require(callable(chat), "make_chat must return the function chat(conversation_id, text).")
+    require(callable(chat), tr("make_chat must return the function chat(conversation_id, text)."))
     with watch() as calls:
         chat("a", "My name is Ingrid.")
         chat("b", "My name is Kofi.")
         chat("a", "I live in Bergen.")
         reply = chat("a", "What is my name?")
-    require(len(calls) == 4, f"Four turns should call the model 4 times, not {len(calls)}.")
+    require(
+        len(calls) == 4,
+        tr("Four turns should call the model 4 times, not {number}.", number=len(calls)),
+    )
     seen = " ".join(message.text for message in calls[2].messages)
     require(
         "Kofi" not in seen,
-        "Ingrid's conversation was shown Kofi's message. Give each conversation its own thread_id.",
+        tr(
+            "Ingrid's conversation was shown Kofi's message. Give each conversation its own "
+            "thread_id."
+        ),
     )
     require(
         "Ingrid" in seen,
-        "On Ingrid's second turn the model did not see her first. "
-        "Both turns must use the same checkpointer and the same thread_id.",
+        tr(
+            "On Ingrid's second turn the model did not see her first. Both turns must use the "
+            "same checkpointer and the same thread_id."
+        ),
     )
     require_equal(
         [message.text for message in calls[-1].messages if message.type != "system"],
         ["My name is Ingrid.", "Reply 1.", "I live in Bergen.", "Reply 3.", "What is my name?"],
-        "On Ingrid's third turn the model should see her whole conversation, once.",
+        tr("On Ingrid's third turn the model should see her whole conversation, once."),
     )
     require_equal(
         reply,
         "Reply 4.",
-        "The model saw the right messages, but chat must return the text of the last one.",
+        tr("The model saw the right messages, but chat must return the text of the last one."),
     )
 
 
@@ -92,19 +101,23 @@ def verify_handle(answer: Any) -> None:
         counts = f"The app's {len(history)} messages and the reply became {len(stored)} messages."
         require(
             len(stored) <= len(history) + 1,
-            f"{counts} Some are stored twice: send the graph only what is new.",
+            tr("{counts} Some are stored twice: send the graph only what is new.", counts=counts),
         )
         require(
             len(stored) == len(history) + 1,
-            f"{counts} Something was lost: this turn the user sent {texts}.",
+            tr(
+                "{counts} Something was lost: this turn the user sent {texts}.",
+                counts=counts,
+                texts=texts,
+            ),
         )
         require_equal(
             stored[:-1],
             [message["content"] for message in history],
-            "Before the reply, the thread should hold the app's messages, in their order.",
+            tr("Before the reply, the thread should hold the app's messages, in their order."),
         )
         require(
-            reply == stored[-1], "The thread is right, but handle must return the reply's text."
+            reply == stored[-1], tr("The thread is right, but handle must return the reply's text.")
         )
         history.append({"role": "assistant", "content": reply})
 
@@ -122,7 +135,9 @@ def build_assistant(model: BaseChatModel, get_instructions: Callable[[], str]) -
 def verify_build_assistant(answer: Any) -> None:
     instructions = ["Be brief."]
     graph, config = answer(FakeChatModel(), lambda: instructions[-1]), thread("desk")
-    require(getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer.")
+    require(
+        getattr(graph, "checkpointer", None), tr("Return a graph compiled with a checkpointer.")
+    )
     say(graph, "My name is Ingrid.", config)
     say(graph, "I live in Bergen.", config)
     instructions.append("Be cheerful.")
@@ -131,18 +146,20 @@ def verify_build_assistant(answer: Any) -> None:
 
     require(
         all(message.type != "system" for message in graph.get_state(config).values["messages"]),
-        "The thread stores a system message. Show it to the model, but return only the reply.",
+        tr("The thread stores a system message. Show it to the model, but return only the reply."),
     )
     first, *rest = calls[-1].messages
-    require(first.type == "system", "The model's first message must be the system prompt.")
+    require(first.type == "system", tr("The model's first message must be the system prompt."))
     require(
         first.text == instructions[-1],
-        "The instructions changed, but the model saw the old ones. "
-        "Call get_instructions() on every turn.",
+        tr(
+            "The instructions changed, but the model saw the old ones. Call get_instructions() on "
+            "every turn."
+        ),
     )
     require(
         [message.type for message in rest] == ["human", "ai", "human", "ai", "human"],
-        "After the instructions, the model must see the whole conversation, once.",
+        tr("After the instructions, the model must see the whole conversation, once."),
     )
 
 

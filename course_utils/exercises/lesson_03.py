@@ -13,6 +13,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, StateGraph
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
+from memory_kit.translation import tr
 
 
 class Booking(TypedDict, total=False):
@@ -69,24 +70,36 @@ def verify_changes(answer: Any) -> None:
         require(
             isinstance(result, list)
             and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in result),
-            "changes must return a list of (step, value) pairs.",
+            tr("changes must return a list of (step, value) pairs."),
         )
         found = [tuple(pair) for pair in result]
         steps = [step for step, _value in found]
         facts = f"For {key!r} the answer is {expected}, and you returned {found}."
-        require(steps == sorted(steps), f"History comes newest first, so reverse it. {facts}")
+        require(
+            steps == sorted(steps),
+            tr("History comes newest first, so reverse it. {facts}", facts=facts),
+        )
         require(
             len(found) <= len(expected),
-            f"Leave out checkpoints where the key is absent or did not change. {facts}",
+            tr(
+                "Leave out checkpoints where the key is absent or did not change. {facts}",
+                facts=facts,
+            ),
         )
         require(
             len(found) == len(expected),
-            "A pair is missing. The first value counts, and so does a later one, "
-            f"even if it is 0 or None, or was seen earlier. {facts}",
+            tr(
+                "A pair is missing. The first value counts, and so does a later one, even if it "
+                "is 0 or None, or was seen earlier. {facts}",
+                facts=facts,
+            ),
         )
         require(
             found == expected,
-            f'Use metadata["step"] of the first checkpoint that holds each new value. {facts}',
+            tr(
+                'Use metadata["step"] of the first checkpoint that holds each new value. {facts}',
+                facts=facts,
+            ),
         )
 
 
@@ -110,12 +123,14 @@ def verify_count_turns(answer: Any) -> None:
     short.update_state(thread("tariq"), {"bags": 2})
 
     found = answer(saver)
-    require(isinstance(found, dict), "count_turns must return a dictionary.")
+    require(isinstance(found, dict), tr("count_turns must return a dictionary."))
     require_equal(
         dict(sorted(found.items(), key=str)),
         {"ingrid": 3, "kofi": 2, "noor": 2, "tariq": 1},
-        "The turns on each thread. Kofi's graph has four nodes and the others have one, Noor's "
-        "second turn failed, and Tariq's state was edited after his turn.",
+        tr(
+            "The turns on each thread. Kofi's graph has four nodes and the others have one, "
+            "Noor's second turn failed, and Tariq's state was edited after his turn."
+        ),
     )
 
 
@@ -142,14 +157,23 @@ def verify_survives(answer: Any) -> None:
     ]
     for value, classes, expected, reason in cases:
         found = answer(value, classes)
-        require(found is expected, f"For {value!r}, return {expected}, not {found!r}. {reason}")
+        require(
+            found is expected,
+            tr(
+                "For {value!r}, return {expected}, not {found!r}. {reason}",
+                value=value,
+                expected=expected,
+                found=found,
+                reason=reason,
+            ),
+        )
 
     unsavable = "A lock cannot be saved at all. Catch the TypeError, and return False."
     try:
         require(answer(threading.Lock(), []) is False, unsavable)
         require(
             answer(range(3), []) is False,
-            "A checkpointer cannot save range(3), so return False. Leave pickle_fallback off.",
+            tr("A checkpointer cannot save range(3), so return False. Leave pickle_fallback off."),
         )
     except TypeError as error:
         raise Mistake(unsavable) from error

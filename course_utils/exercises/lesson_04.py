@@ -12,6 +12,7 @@ from langgraph.types import Overwrite
 from course_utils.exercises.exercise import Exercise, chat_graph, require, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 class Route(MessagesState):
@@ -26,7 +27,9 @@ def questions(graph: Any, config: RunnableConfig) -> list[str]:
 
 def require_finished(graph: Any, config: RunnableConfig) -> None:
     due = graph.get_state(config).next
-    require(not due, f'The thread is left with {due} due to run. Write as_node="assistant".')
+    require(
+        not due, tr('The thread is left with {due} due to run. Write as_node="assistant".', due=due)
+    )
 
 
 def move_to_front(graph: Any, config: RunnableConfig, city: str) -> None:
@@ -51,13 +54,15 @@ def verify_move_to_front(answer: Any) -> None:
             answer(graph, config, city)
         stops = graph.get_state(config).values["stops"]
         facts = f"Putting {city} first in {before} should give {expected}, not {stops}."
-        require(len(calls) == 0, "The model was called. Use update_state, which runs no node.")
-        require(stops != before, f"{facts} The stops did not change.")
+        require(len(calls) == 0, tr("The model was called. Use update_state, which runs no node."))
+        require(stops != before, tr("{facts} The stops did not change.", facts=facts))
         require(
             stops[: len(before)] != before,
-            f"{facts} The reducer appended your update to the old list.",
+            tr("{facts} The reducer appended your update to the old list.", facts=facts),
         )
-        require(stops.count(city) <= 1, f"{facts} Take the city out of its old place.")
+        require(
+            stops.count(city) <= 1, tr("{facts} Take the city out of its old place.", facts=facts)
+        )
         require(stops == expected, facts)
         require_finished(graph, config)
 
@@ -86,20 +91,31 @@ def verify_edit_question(answer: Any) -> None:
         after, found = graph.get_state(config).values["messages"], questions(graph, config)
         expected = [*said[:turn], text]
         facts = f"The user's messages should now be {expected}, and they are {found}."
-        require(text in found, f"{facts} The new text is not on the live branch.")
+        require(text in found, tr("{facts} The new text is not on the live branch.", facts=facts))
         require(
             found != [*said[: turn + 1], text],
-            f"{facts} The edit was appended: give it the id of the message that it replaces.",
+            tr(
+                "{facts} The edit was appended: give it the id of the message that it replaces.",
+                facts=facts,
+            ),
         )
         require(
             found == expected and after[: 2 * turn] == before[: 2 * turn],
-            f"{facts} Fork from the checkpoint where the message with that id was the last.",
+            tr(
+                "{facts} Fork from the checkpoint where the message with that id was the last.",
+                facts=facts,
+            ),
         )
         require(
             len(calls) == 1 and [message.type for message in after[2 * turn :]] == ["human", "ai"],
-            "The edited question needs one new reply. Run on from the fork with invoke(None, ...).",
+            tr(
+                "The edited question needs one new reply. Run on from the fork with invoke(None, "
+                "...)."
+            ),
         )
-        require(reply == after[-1].text, "The thread is right, but return the new reply's text.")
+        require(
+            reply == after[-1].text, tr("The thread is right, but return the new reply's text.")
+        )
 
 
 def undo(graph: Any, config: RunnableConfig) -> None:
@@ -122,12 +138,20 @@ def verify_undo(answer: Any) -> None:
         states.pop()
         with watch() as calls:
             answer(graph, config)
-        require(len(calls) == 0, "The model was called. Fork with update_state, and run nothing.")
+        require(
+            len(calls) == 0, tr("The model was called. Fork with update_state, and run nothing.")
+        )
         found = graph.get_state(config).values.get("messages", [])
         require(
             found == states[-1],
-            f"The thread should be back at its first {len(states[-1])} messages, and it holds "
-            f"{len(found)}, with the user saying {questions(graph, config)}. {advice}",
+            tr(
+                "The thread should be back at its first {number} messages, and it holds "
+                "{number2}, with the user saying {graph}. {advice}",
+                number=len(states[-1]),
+                number2=len(found),
+                graph=questions(graph, config),
+                advice=advice,
+            ),
         )
         require_finished(graph, config)
 

@@ -9,6 +9,7 @@ from langchain_core.tools import BaseTool, ToolException, tool
 from course_utils.exercises.exercise import Exercise, Mistake, require
 from memory_kit.errors import CourseError
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def _call(id: str, name: str = "count_seats", **args: Any) -> ToolCall:
@@ -34,31 +35,43 @@ def make_converter(rates: dict[str, float]) -> BaseTool:
 
 def verify_make_converter(answer: Any) -> None:
     converter = answer({"NOK": 11.5, "GHS": 16.0})
-    require(isinstance(converter, BaseTool), "Return a tool: a function decorated with @tool.")
+    require(isinstance(converter, BaseTool), tr("Return a tool: a function decorated with @tool."))
     require(
         set(converter.args) == {"euros", "currency"},
-        f"The tool's arguments must be euros and currency, not {list(converter.args)}.",
+        tr(
+            "The tool's arguments must be euros and currency, not {args}.",
+            args=list(converter.args),
+        ),
     )
     for euros, currency, expected in [(10, "NOK", 115.0), (2.5, "GHS", 40.0), (0.5, "NOK", 5.75)]:
         amount = converter.invoke({"euros": euros, "currency": currency})
         require(
             amount == expected,
-            f"{euros} euros in {currency} should be the number {expected}, not {amount!r}.",
+            tr(
+                "{euros} euros in {currency} should be the number {expected}, not {amount!r}.",
+                euros=euros,
+                currency=currency,
+                expected=expected,
+                amount=amount,
+            ),
         )
     try:
         result = converter.invoke(_call("a", converter.name, euros=1, currency="CHF"))
     except Exception as error:
         raise Mistake(
-            f"An unknown currency raised {type(error).__name__}, which leaves the call unanswered. "
-            "Raise ToolException, and set handle_tool_error on the tool."
+            tr(
+                "An unknown currency raised {name}, which leaves the call unanswered. Raise "
+                "ToolException, and set handle_tool_error on the tool.",
+                name=type(error).__name__,
+            )
         ) from error
     require(
         result.status == "error",
-        "An unknown currency was reported as a success. Raise ToolException; do not return it.",
+        tr("An unknown currency was reported as a success. Raise ToolException; do not return it."),
     )
     require(
         "NOK" in result.text and "GHS" in result.text,
-        "The error must name the known currencies, so that the model can try again.",
+        tr("The error must name the known currencies, so that the model can try again."),
     )
 
 
@@ -97,12 +110,18 @@ def verify_answer_calls(answer: Any) -> None:
         results = answer(_request(*calls, malformed="broken"), [count_seats])
     except (TimeoutError, KeyError) as error:
         raise Mistake(
-            f"A {type(error).__name__} escaped, so no call got a result. "
-            "Turn a crash or an unknown tool into an error result."
+            tr(
+                "A {name} escaped, so no call got a result. Turn a crash or an unknown tool into "
+                "an error result.",
+                name=type(error).__name__,
+            )
         ) from error
     require(
         isinstance(results, list) and all(isinstance(each, ToolMessage) for each in results),
-        "Return a list of ToolMessages. A tool makes one when you invoke it with the whole call.",
+        tr(
+            "Return a list of ToolMessages. A tool makes one when you invoke it with the whole "
+            "call."
+        ),
     )
     for id, what, status in [
         ("good", "The good call", "success"),
@@ -111,25 +130,36 @@ def verify_answer_calls(answer: Any) -> None:
         ("broken", "The malformed call, in invalid_tool_calls,", "error"),
     ]:
         own = [each for each in results if each.tool_call_id == id]
-        require(len(own) == 1, f"{what} needs one result, and has {len(own)}.")
-        require(own[0].status == status, f'{what} needs a result with status="{status}".')
+        require(
+            len(own) == 1,
+            tr("{what} needs one result, and has {number}.", what=what, number=len(own)),
+        )
+        require(
+            own[0].status == status,
+            tr('{what} needs a result with status="{status}".', what=what, status=status),
+        )
         require(
             status == "error" or own[0].text == "4 seats to Bergen",
-            f"{what} must get what its tool returned.",
+            tr("{what} must get what its tool returned.", what=what),
         )
-    require(len(results) == 4, f"Four calls need 4 results, not {len(results)}.")
-    require(sorted(ran) == ["Accra", "Bergen"], f"Run each call once. The tool ran for {ran}.")
+    require(len(results) == 4, tr("Four calls need 4 results, not {number}.", number=len(results)))
+    require(
+        sorted(ran) == ["Accra", "Bergen"],
+        tr("Run each call once. The tool ran for {ran}.", ran=ran),
+    )
 
     alone = answer(_request(malformed="alone"), [count_seats])
     require(
         [each.tool_call_id for each in alone or []] == ["alone"],
-        "A request whose only call is malformed needs one result too.",
+        tr("A request whose only call is malformed needs one result too."),
     )
     refused = answer(AIMessage("", tool_calls=[_call("lost", city="Atlantis")]), [count_seats])
     require(
         [each.status for each in refused] == ["error"],
-        'A tool raised an error that it handles itself, and its result needs status="error". '
-        "Invoke the tool with the whole call, and keep the ToolMessage that it returns.",
+        tr(
+            'A tool raised an error that it handles itself, and its result needs status="error". '
+            "Invoke the tool with the whole call, and keep the ToolMessage that it returns."
+        ),
     )
 
 
@@ -163,29 +193,31 @@ def verify_close_calls(answer: Any) -> None:
     ]
     given = list(history)
     closed = answer(given)
-    require(given == history, "Build a new list. The one that you are given belongs to the state.")
+    require(
+        given == history, tr("Build a new list. The one that you are given belongs to the state.")
+    )
     require(
         isinstance(closed, list) and [each for each in closed if each in history] == history,
-        "Return a list with all the original messages, in their order.",
+        tr("Return a list with all the original messages, in their order."),
     )
     added = [each for each in closed if each not in history]
     require(
         all(isinstance(each, ToolMessage) and each.status == "error" for each in added),
-        'Add only ToolMessages, each with status="error".',
+        tr('Add only ToolMessages, each with status="error".'),
     )
     ids = {each.tool_call_id for each in added}
-    require("a" not in ids, "A call that already had a result was given a second one.")
-    require("b" in ids, "The first request, which has one of its two results, is still open.")
-    require("c" in ids, "A malformed call is still open. Look in invalid_tool_calls too.")
-    require("d" in ids, "The call in the very last message is still open.")
+    require("a" not in ids, tr("A call that already had a result was given a second one."))
+    require("b" in ids, tr("The first request, which has one of its two results, is still open."))
+    require("c" in ids, tr("A malformed call is still open. Look in invalid_tool_calls too."))
+    require("d" in ids, tr("The call in the very last message is still open."))
     require(
         {"e", "f"} <= ids,
-        "One request had two open calls, one valid and one malformed. Each needs a result.",
+        tr("One request had two open calls, one valid and one malformed. Each needs a result."),
     )
     try:
         FakeChatModel().invoke(closed)
     except CourseError as error:
-        raise Mistake(f"The model still rejects the list: {error}") from error
+        raise Mistake(tr("The model still rejects the list: {error}", error=error)) from error
 
 
 EXERCISES = {

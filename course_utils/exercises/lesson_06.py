@@ -10,6 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from course_utils.exercises.exercise import Exercise, require, thread
+from memory_kit.translation import tr
 
 
 def make_review(risky: set[str]) -> Callable[[Any], dict[str, Any]]:
@@ -30,7 +31,9 @@ def make_review(risky: set[str]) -> Callable[[Any], dict[str, Any]]:
 
 def verify_make_review(answer: Any) -> None:
     review = answer({"buy_ticket", "cancel_ticket"})
-    require(callable(review), "make_review must return the node, which is a function of the state.")
+    require(
+        callable(review), tr("make_review must return the node, which is a function of the state.")
+    )
     builder = StateGraph(MessagesState).add_node("review", review).add_edge(START, "review")
     graph: Any = builder.compile(checkpointer=InMemorySaver())
 
@@ -39,31 +42,39 @@ def verify_make_review(answer: Any) -> None:
         return graph.invoke({"messages": [request]}, thread(thread_id))
 
     state = start("harmless", "count_seats")
-    require("__interrupt__" not in state, "A request with no risky call must not pause.")
-    require(len(state["messages"]) == 1, "With no risky call, the node must add no message.")
+    require("__interrupt__" not in state, tr("A request with no risky call must not pause."))
+    require(len(state["messages"]) == 1, tr("With no risky call, the node must add no message."))
 
     names = ["count_seats", "buy_ticket", "cancel_ticket"]
     for decision in (True, False, "no"):
         state = start(str(decision), *names)
-        require("__interrupt__" in state, "A risky call got through. Look at every call.")
+        require("__interrupt__" in state, tr("A risky call got through. Look at every call."))
         require(
             state["__interrupt__"][0].value == state["messages"][0].tool_calls[1:],
-            "The question must be a list of the risky calls, and of no others.",
+            tr("The question must be a list of the risky calls, and of no others."),
         )
         state = graph.invoke(Command(resume=decision), thread(str(decision)))
-        require("__interrupt__" not in state, "Pause once for the whole request.")
+        require("__interrupt__" not in state, tr("Pause once for the whole request."))
         results = state["messages"][1:]
         if decision is True:
-            require(not results, "After an approval, add nothing: the tools will answer the calls.")
+            require(
+                not results, tr("After an approval, add nothing: the tools will answer the calls.")
+            )
             continue
-        require(results, f"The answer {decision!r} let the calls through. Only True approves.")
+        require(
+            results,
+            tr(
+                "The answer {decision!r} let the calls through. Only True approves.",
+                decision=decision,
+            ),
+        )
         require(
             sorted(getattr(result, "tool_call_id", "") for result in results) == sorted(names),
-            "After a refusal every call needs one result, the harmless ones too.",
+            tr("After a refusal every call needs one result, the harmless ones too."),
         )
         require(
             all(result.status == "error" for result in results),
-            'The result of a declined call needs status="error".',
+            tr('The result of a declined call needs status="error".'),
         )
 
 
@@ -94,33 +105,48 @@ def verify_build_checkout(answer: Any) -> None:
         return held[-1]
 
     graph = answer(hold, paid.append)
-    require(getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer.")
+    require(
+        getattr(graph, "checkpointer", None), tr("Return a graph compiled with a checkpointer.")
+    )
     for count, name in enumerate(["ingrid", "kofi"], start=1):
         state = graph.invoke({"city": "Bergen"}, thread(name))
-        require("__interrupt__" in state, "The graph must pause, with interrupt, before it pays.")
-        require(not paid, "The room was paid for before anyone had answered.")
-        require(len(held) == count, "Each checkout must hold one room of its own before it asks.")
+        require(
+            "__interrupt__" in state, tr("The graph must pause, with interrupt, before it pays.")
+        )
+        require(not paid, tr("The room was paid for before anyone had answered."))
+        require(
+            len(held) == count, tr("Each checkout must hold one room of its own before it asks.")
+        )
         require(
             state["__interrupt__"][0].value == held[-1],
-            "The question must be the reference that hold returned.",
+            tr("The question must be the reference that hold returned."),
         )
     graph.invoke(Command(resume=True), thread("ingrid"))
     require(
         len(held) == 2,
-        "The resume held a second room, because a paused node starts again from its top. "
-        "Move hold into an earlier node, or into a task.",
+        tr(
+            "The resume held a second room, because a paused node starts again from its top. Move "
+            "hold into an earlier node, or into a task."
+        ),
     )
-    require(paid == held[:1], f"Approving {held[0]} must pay for it once, but pay got {paid}.")
+    require(
+        paid == held[:1],
+        tr("Approving {held} must pay for it once, but pay got {paid}.", held=held[0], paid=paid),
+    )
     graph.invoke(Command(resume=False), thread("kofi"))
-    require(len(paid) == 1, "The answer was False, but the room was paid for.")
-    require(len(held) == 2, "The answer was False, and another room was held.")
+    require(len(paid) == 1, tr("The answer was False, but the room was paid for."))
+    require(len(held) == 2, tr("The answer was False, and another room was held."))
 
     graph.invoke({"city": "Accra"}, thread("ingrid"))
     graph.invoke(Command(resume=True), thread("ingrid"))
     require(
         (held[2:], paid[1:]) == (["Accra-3"], ["Accra-3"]),
-        "A second checkout on the same thread must hold a room of its own, and pay for that. "
-        f"For Accra it held {held[2:]} and paid for {paid[1:]}.",
+        tr(
+            "A second checkout on the same thread must hold a room of its own, and pay for that. "
+            "For Accra it held {held} and paid for {paid}.",
+            held=held[2:],
+            paid=paid[1:],
+        ),
     )
 
 
@@ -152,15 +178,22 @@ def verify_answer_once(answer: Any) -> None:
         before = graph.get_state(config)
         require(
             before.values.get(key) is decision,
-            f"The waiting question did not get the answer {decision}. Pass it in Command(resume=).",
+            tr(
+                "The waiting question did not get the answer {decision}. Pass it in "
+                "Command(resume=).",
+                decision=decision,
+            ),
         )
-        require(accepted is True, "Return True when you have resumed the graph.")
+        require(accepted is True, tr("Return True when you have resumed the graph."))
         accepted = answer(graph, config, pause.id, decision)
         require(
             graph.get_state(config).config == before.config,
-            "The second click answered a question that the user never saw. Compare the ids first.",
+            tr(
+                "The second click answered a question that the user never saw. Compare the ids "
+                "first."
+            ),
         )
-        require(accepted is False, "Return False when that interrupt is no longer waiting.")
+        require(accepted is False, tr("Return False when that interrupt is no longer waiting."))
 
 
 EXERCISES = {

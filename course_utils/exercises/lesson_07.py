@@ -18,6 +18,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from course_utils.exercises.exercise import Exercise, require, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def _turn(city: str, tools: int = 0) -> list[BaseMessage]:
@@ -30,10 +31,10 @@ def _turn(city: str, tools: int = 0) -> list[BaseMessage]:
 def _select(answer: Any, messages: list[BaseMessage], *args: Any) -> list[BaseMessage]:
     given = list(messages)
     window = answer(given, *args)
-    require(given == messages, "The list that you were given has changed. Build a new one.")
+    require(given == messages, tr("The list that you were given has changed. Build a new one."))
     require(
         isinstance(window, list) and all(isinstance(m, BaseMessage) for m in window),
-        "Return a list of messages.",
+        tr("Return a list of messages."),
     )
     return list(window)
 
@@ -59,11 +60,18 @@ def verify_last_turns(answer: Any) -> None:
         for n in (1, 2, 3, 4, 9):
             window = _select(answer, messages, n)
             expected = system + [message for turn in turns[-n:] for message in turn]
-            require(window[: len(system)] == system, "The system prompt was lost. Keep it first.")
+            require(
+                window[: len(system)] == system, tr("The system prompt was lost. Keep it first.")
+            )
             require(
                 window == expected,
-                f"With four turns and n={n} the window should be {_types(expected)}, and yours is "
-                f"{_types(window)}. Keep the last n turns, each from its human message on.",
+                tr(
+                    "With four turns and n={n} the window should be {expected}, and yours is "
+                    "{window}. Keep the last n turns, each from its human message on.",
+                    n=n,
+                    expected=_types(expected),
+                    window=_types(window),
+                ),
             )
 
 
@@ -86,18 +94,20 @@ def verify_without_old_tools(answer: Any) -> None:
         window = _select(answer, [system, *oslo, *lima, *latest])
         require(
             window[-len(latest) :] == latest,
-            "The latest turn must stay whole: the model has yet to read its tool results.",
+            tr("The latest turn must stay whole: the model has yet to read its tool results."),
         )
         earlier = window[: -len(latest)]
         require(
             all(message.type != "tool" for message in earlier),
-            "An old tool result is still in the window. Drop each one along with its call.",
+            tr("An old tool result is still in the window. Drop each one along with its call."),
         )
         require(
             not any(getattr(message, "tool_calls", None) for message in earlier),
-            "An old call is left unanswered. Drop the AI message that made it, too.",
+            tr("An old call is left unanswered. Drop the AI message that made it, too."),
         )
-        require(earlier == talk, "Keep the system prompt, the questions and the replies, in order.")
+        require(
+            earlier == talk, tr("Keep the system prompt, the questions and the replies, in order.")
+        )
 
     broken = {"name": "weather", "args": '{"day": ', "id": "broken", "error": "Bad JSON"}
     garbled = AIMessage("", invalid_tool_calls=[broken])
@@ -105,8 +115,10 @@ def verify_without_old_tools(answer: Any) -> None:
     window = _select(answer, [oslo[0], garbled, refusal, oslo[-1], lima[0]])
     require(
         garbled not in window,
-        "An old malformed call has lost its result, so a provider would reject the window. "
-        "A message with invalid_tool_calls calls a tool too.",
+        tr(
+            "An old malformed call has lost its result, so a provider would reject the window. A "
+            "message with invalid_tool_calls calls a tool too."
+        ),
     )
 
 
@@ -139,7 +151,7 @@ def verify_build_assistant(answer: Any) -> None:
         model = FakeChatModel(script=["It sails at noon."] * len(texts))
         graph, config = answer(model, instructions, budget), thread("ferry")
         require(
-            getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer."
+            getattr(graph, "checkpointer", None), tr("Return a graph compiled with a checkpointer.")
         )
         for taken, text in enumerate(texts, 1):
             with watch() as calls:
@@ -147,9 +159,9 @@ def verify_build_assistant(answer: Any) -> None:
             stored = graph.get_state(config).values["messages"]
             require(
                 [message.type for message in stored] == ["human", "ai"] * taken,
-                "The thread must hold every turn and no system message. Return only the reply.",
+                tr("The thread must hold every turn and no system message. Return only the reply."),
             )
-            require(calls, "Call the model that you are given.")
+            require(calls, tr("Call the model that you are given."))
             _verify_prompt(list(calls[-1].messages), stored[:-1], instructions, budget)
 
 
@@ -159,13 +171,15 @@ def _verify_prompt(
     system, *window = seen
     require(
         (system.type, system.text) == ("system", instructions),
-        "The model did not see the instructions first. Trimming drops them unless told not to.",
+        tr("The model did not see the instructions first. Trimming drops them unless told not to."),
     )
     require(
         window and window[-1].text == conversation[-1].text,
-        "The model did not see the newest question. Send it even when it is over the budget.",
+        tr("The model did not see the newest question. Send it even when it is over the budget."),
     )
-    require(window[0].type == "human", "The window begins in mid-turn. Start on a human message.")
+    require(
+        window[0].type == "human", tr("The window begins in mid-turn. Start on a human message.")
+    )
     size = count_tokens_approximately(seen)
     over = f"The prompt had {size} tokens, over the budget of {budget}."
     if count_tokens_approximately(window) <= budget:
@@ -175,9 +189,16 @@ def _verify_prompt(
     require(
         [m.text for m in window] == [m.text for m in conversation[-len(window) :]]
         and (len(window) == len(conversation) or count_tokens_approximately(longer) > budget),
-        "The model should see as many of the most recent turns as fit, in order. It saw "
-        f"{len(window)} of {len(conversation)} messages, in {size} of {budget} tokens. "
-        f"With one more turn that would be {count_tokens_approximately(longer)}.",
+        tr(
+            "The model should see as many of the most recent turns as fit, in order. It saw "
+            "{number} of {number2} messages, in {size} of {budget} tokens. With one more turn "
+            "that would be {longer}.",
+            number=len(window),
+            number2=len(conversation),
+            size=size,
+            budget=budget,
+            longer=count_tokens_approximately(longer),
+        ),
     )
 
 

@@ -22,6 +22,7 @@ from course_utils.exercises.exercise import (
     thread,
 )
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def _conversation() -> list[BaseMessage]:
@@ -63,24 +64,32 @@ def verify_undo(answer: Any) -> None:
         texts = _texts(graph, config)
         require(
             len(texts) != len(messages),
-            "Nothing was removed. A shorter list is only merged in: send a RemoveMessage for each.",
+            tr(
+                "Nothing was removed. A shorter list is only merged in: send a RemoveMessage for "
+                "each."
+            ),
         )
         require(
             len(texts) <= left,
-            "Part of the turn is still there. With tools, a turn has more than two messages.",
+            tr("Part of the turn is still there. With tools, a turn has more than two messages."),
         )
         require(
             texts == [message.text for message in messages[:left]],
-            "Too much was removed. Keep all that comes before the last human message, "
-            "and everything if there is none.",
+            tr(
+                "Too much was removed. Keep all that comes before the last human message, and "
+                "everything if there is none."
+            ),
         )
     try:
         answer(graph, thread("unknown"))
     except KeyError:
-        require(False, 'A thread that does not exist has no "messages" key. Do nothing there.')
+        require(False, tr('A thread that does not exist has no "messages" key. Do nothing there.'))
     require(
         not list(graph.get_state_history(thread("unknown"))),
-        "Undo on a thread that does not exist created it. With nothing to remove, write nothing.",
+        tr(
+            "Undo on a thread that does not exist created it. With nothing to remove, write "
+            "nothing."
+        ),
     )
 
 
@@ -106,23 +115,33 @@ def verify_removals_for(answer: Any) -> None:
             removals = answer(_conversation(), target)
             require(
                 isinstance(removals, list) and all(isinstance(r, RemoveMessage) for r in removals),
-                "Return a list of RemoveMessages.",
+                tr("Return a list of RemoveMessages."),
             )
             ids = {removal.id for removal in removals}
-            require(target in ids, f"The message {target!r} itself was not removed.")
+            require(
+                target in ids, tr("The message {target!r} itself was not removed.", target=target)
+            )
             require(
                 ids >= set(group),
-                f"Removing {target!r} leaves {sorted(set(group) - ids)} behind. "
-                "A call and all its results must go together.",
+                tr(
+                    "Removing {target!r} leaves {group} behind. A call and all its results must "
+                    "go together.",
+                    target=target,
+                    group=sorted(set(group) - ids),
+                ),
             )
             require(
                 ids == set(group),
-                f"Removing {target!r} also took {sorted(ids - set(group))}, which should stay.",
+                tr(
+                    "Removing {target!r} also took {ids}, which should stay.",
+                    target=target,
+                    ids=sorted(ids - set(group)),
+                ),
             )
     _verify_malformed_round(answer)
     require(
         answer(_conversation(), "missing") == [],
-        "Return [] for an unknown id: add_messages raises when asked to remove one.",
+        tr("Return [] for an unknown id: add_messages raises when asked to remove one."),
     )
 
 
@@ -139,8 +158,11 @@ def _verify_malformed_round(answer: Any) -> None:
         require_equal(
             sorted({removal.id for removal in removals}),
             ["call", "refusal", "result"],
-            f"Removing {target.id!r} from a round in which one call is malformed. "
-            "That call is in invalid_tool_calls, and has a result like any other.",
+            tr(
+                "Removing {id!r} from a round in which one call is malformed. That call is in "
+                "invalid_tool_calls, and has a result like any other.",
+                id=target.id,
+            ),
         )
 
 
@@ -184,29 +206,40 @@ def _verify_erasure(answer: Any, already_removed: bool) -> None:
     answer(graph, config, secret)
     require(
         not saver.deleted or "ingrid" in saver.deleted,
-        f"The config names the thread 'ingrid', and you deleted {list(saver.deleted)}. "
-        'Take the id from config["configurable"].',
+        tr(
+            "The config names the thread 'ingrid', and you deleted {deleted}. Take the id from "
+            'config["configurable"].',
+            deleted=list(saver.deleted),
+        ),
     )
-    require(_texts(graph, other) == ["I'm Kofi.", "Hello."], "Another user's thread was changed.")
+    require(
+        _texts(graph, other) == ["I'm Kofi.", "Hello."], tr("Another user's thread was changed.")
+    )
     messages = graph.get_state(config).values.get("messages", [])
     leaks = [message for message in messages if secret in message.text]
     require(
         [message.type for message in leaks] != ["ai"],
-        "A reply still holds the secret. The assistant may have repeated it.",
+        tr("A reply still holds the secret. The assistant may have repeated it."),
     )
-    require_equal(leaks, [], f"The thread's messages that hold {secret!r}.")
+    require_equal(leaks, [], tr("The thread's messages that hold {secret!r}.", secret=secret))
     require(
         not any(secret in str(saved) for saved in saver.list(config)),
-        "The secret had already been removed from the latest state, and old checkpoints still "
-        "hold it. Erase them even when there is no message to leave out."
+        tr(
+            "The secret had already been removed from the latest state, and old checkpoints still "
+            "hold it. Erase them even when there is no message to leave out."
+        )
         if already_removed
-        else "Old checkpoints still hold the secret. Only delete_thread, given the id, drops them.",
+        else tr(
+            "Old checkpoints still hold the secret. Only delete_thread, given the id, drops them."
+        ),
     )
     require_equal(
         [(message.type, message.text) for message in messages],
         clean,
-        "The secret has gone, but the other messages must still be in the thread, as they were, "
-        "with nothing added.",
+        tr(
+            "The secret has gone, but the other messages must still be in the thread, as they "
+            "were, with nothing added."
+        ),
     )
 
 

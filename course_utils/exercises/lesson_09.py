@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def plain_turn(key: str, text: str) -> list[BaseMessage]:
@@ -49,23 +50,39 @@ def verify_split_turns(answer: Any) -> None:
 
 
 def _verify_split(parts: Any, messages: list[BaseMessage], keep: int) -> None:
-    require(isinstance(parts, tuple | list) and len(parts) == 2, "Return two lists: (old, recent).")
+    require(
+        isinstance(parts, tuple | list) and len(parts) == 2, tr("Return two lists: (old, recent).")
+    )
     old, recent = parts
-    require([*old, *recent] == messages, "old + recent must be the whole conversation, in order.")
+    require(
+        [*old, *recent] == messages, tr("old + recent must be the whole conversation, in order.")
+    )
     turns = sum(message.type == "human" for message in messages)
     if keep >= turns:
-        require_equal(list(old), [], f"With keep={keep} and {turns} turns, old must be empty.")
+        require_equal(
+            list(old),
+            [],
+            tr("With keep={keep} and {turns} turns, old must be empty.", keep=keep, turns=turns),
+        )
         return
     require(
         recent and recent[0].type == "human",
-        f"With keep={keep}, recent does not start at a human message. "
-        "A turn with tools has more than two messages.",
+        tr(
+            "With keep={keep}, recent does not start at a human message. A turn with tools has "
+            "more than two messages.",
+            keep=keep,
+        ),
     )
     kept = sum(message.type == "human" for message in recent)
     require(
         kept == keep,
-        f"With keep={keep} and {turns} turns, recent held {kept} of them. "
-        "Each human message starts a turn.",
+        tr(
+            "With keep={keep} and {turns} turns, recent held {kept} of them. Each human message "
+            "starts a turn.",
+            keep=keep,
+            turns=turns,
+            kept=kept,
+        ),
     )
 
 
@@ -92,37 +109,50 @@ def _verify_batches(answer: Any, messages: list[BaseMessage], size: int) -> None
     replies = [f"The gist after call {number}." for number in range(1, 30)]
     with watch() as calls:
         summary = answer(FakeChatModel(replies, model_name="given"), list(messages), size)
-    require(isinstance(summary, str), "Return the text of the last summary.")
+    require(isinstance(summary, str), tr("Return the text of the last summary."))
     require(
         all(call.model == "given" for call in calls),
-        "Call the model that you are given. extend_summary calls the lesson's summariser.",
+        tr("Call the model that you are given. extend_summary calls the lesson's summariser."),
     )
     texts = [message.text for message in messages]
     prompts = [" ".join(message.text for message in call.messages) for call in calls]
     batches = [sorted((t for t in texts if t in prompt), key=prompt.index) for prompt in prompts]
     for batch in batches:
         require(
-            len(batch) <= size, f"One call was shown {len(batch)} messages, with batch_size={size}."
+            len(batch) <= size,
+            tr(
+                "One call was shown {number} messages, with batch_size={size}.",
+                number=len(batch),
+                size=size,
+            ),
         )
     read = list(dict.fromkeys(text for batch in batches for text in batch))
     for text in texts:
         require(
             text in read,
-            f"The model never read {text!r}. Every message belongs in a batch, "
-            "and the last batch may be short.",
+            tr(
+                "The model never read {text!r}. Every message belongs in a batch, and the last "
+                "batch may be short.",
+                text=text,
+            ),
         )
-    require_equal(read, texts, "The model should read the messages from oldest to newest.")
+    require_equal(read, texts, tr("The model should read the messages from oldest to newest."))
     require(
         all(re.search("(?i)summar|总结|摘要", prompt) for prompt in prompts),
-        "A call did not ask for a summary. Word the request as extend_summary does.",
+        tr("A call did not ask for a summary. Word the request as extend_summary does."),
     )
     for number, reply in enumerate(replies[: len(calls) - 1], start=1):
         require(
             any(reply in prompt for prompt in prompts[number:]),
-            f"No later call saw what call {number} wrote. Pass each call the summary so far.",
+            tr(
+                "No later call saw what call {number} wrote. Pass each call the summary so far.",
+                number=number,
+            ),
         )
     require_equal(
-        summary.strip(), replies[len(calls) - 1], "Return the last summary, which covers them all."
+        summary.strip(),
+        replies[len(calls) - 1],
+        tr("Return the last summary, which covers them all."),
     )
 
 
@@ -153,34 +183,40 @@ def verify_spare_turn(answer: Any) -> None:
             update = answer(node, {"messages": older + current})
         require(
             isinstance(update, dict) and "summarized_messages" in update,
-            'Return an update with the key "summarized_messages".',
+            tr('Return an update with the key "summarized_messages".'),
         )
         require(
             not any(current[0] in call.messages for call in calls),
-            "The summariser was given the current question. "
-            "Hold back everything from the last human message on.",
+            tr(
+                "The summariser was given the current question. Hold back everything from the "
+                "last human message on."
+            ),
         )
         require(
             update["summarized_messages"][-len(current) :] == current,
-            "The prompt must end with the whole current turn: question, tool calls and results.",
+            tr(
+                "The prompt must end with the whole current turn: question, tool calls and results."
+            ),
         )
 
     before = update["summarized_messages"][: -len(current)]
     require(
         len(before) == 1 and before[0].type == "system",
-        "The earlier turns reached the trigger, so their summary must stand in their place.",
+        tr("The earlier turns reached the trigger, so their summary must stand in their place."),
     )
-    require("context" in update, 'Your update lost "context". Return all that the node returned.')
+    require(
+        "context" in update, tr('Your update lost "context". Return all that the node returned.')
+    )
     with watch() as calls:
         answer(node, state | update)
     require(
         len(calls) == 0,
-        'The same messages were summarised again. Pass the state\'s "context" to the node.',
+        tr('The same messages were summarised again. Pass the state\'s "context" to the node.'),
     )
     require_equal(
         answer(node, {"messages": list(current)})["summarized_messages"],
         current,
-        "On a thread's first turn there is nothing to summarise, and the prompt is that turn.",
+        tr("On a thread's first turn there is nothing to summarise, and the prompt is that turn."),
     )
 
 

@@ -17,6 +17,7 @@ from course_utils.exercises.exercise import Exercise, Mistake, require, require_
 from course_utils.views.calls import watch
 from course_utils.views.store_items import read_items
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 class _CopyingStore(InMemoryStore):
@@ -44,8 +45,11 @@ class LoopGuardStore(InMemoryStore):
                 self._page = page
                 require(
                     self._repeats < 100,
-                    "Your loop would never end: search returns the same page again and again. "
-                    "Move the offset on or, if you delete, use each item's own namespace and key.",
+                    tr(
+                        "Your loop would never end: search returns the same page again and again. "
+                        "Move the offset on or, if you delete, use each item's own namespace and "
+                        "key."
+                    ),
                 )
         return results
 
@@ -69,29 +73,33 @@ def verify_update_profile(answer: Any) -> None:
     require_equal(
         sorted((item.namespace, item.key) for item in read_items(store)),
         [(("users", "ingrid", "profile"), "main")],
-        "The namespace and key of each item in the store, after an update for 'ingrid'.",
+        tr("The namespace and key of each item in the store, after an update for 'ingrid'."),
     )
     require(
         profile("ingrid").get("diet") == "vegan",
-        "Ingrid moved house and lost her diet. put replaces the whole value, so get the old one "
-        "from the same namespace and key, and merge.",
+        tr(
+            "Ingrid moved house and lost her diet. put replaces the whole value, so get the old "
+            "one from the same namespace and key, and merge."
+        ),
     )
     require(
         profile("ingrid") != {"home": "Bergen", "diet": "vegan"},
-        "Ingrid's profile did not change. A database hands out copies, so only put saves them.",
+        tr("Ingrid's profile did not change. A database hands out copies, so only put saves them."),
     )
     wanted: dict[str, Any] = {"home": "Oslo", "diet": "vegan", "seat": "aisle"}
-    require_equal(profile("ingrid"), wanted, "Ingrid's profile, with a new home and a seat.")
+    require_equal(profile("ingrid"), wanted, tr("Ingrid's profile, with a new home and a seat."))
     answer(store, "ingrid", {"bags": 0, "seat": ""})
     wanted |= {"bags": 0, "seat": ""}
-    require_equal(profile("ingrid"), wanted, "Ingrid's profile, with changes that are 0 or empty.")
+    require_equal(
+        profile("ingrid"), wanted, tr("Ingrid's profile, with changes that are 0 or empty.")
+    )
     try:
         answer(store, "kofi", {"home": "Accra"})
     except AttributeError:
-        raise Mistake("It failed for a new user, for whom store.get returns None.") from None
+        raise Mistake(tr("It failed for a new user, for whom store.get returns None.")) from None
     require(
         (profile("kofi"), profile("ingrid")) == ({"home": "Accra"}, wanted),
-        "A new user must get a profile of their own, holding just the changes.",
+        tr("A new user must get a profile of their own, holding just the changes."),
     )
 
 
@@ -115,16 +123,22 @@ def verify_forget_user(answer: Any) -> None:
     deleted = answer(store, "ann")
     require(
         others <= {item.namespace for item in read_items(store)},
-        "Items that were not Ann's have gone too. Delete only under ('users', user_id).",
+        tr("Items that were not Ann's have gone too. Delete only under ('users', user_id)."),
     )
     left = len(read_items(store, ("users", "ann")))
     require(
         not left,
-        f"Ann still has {left:,} of her 1,205 items. search returns one page at a time, "
-        "deleting shifts the pages, and each item must be deleted in its own namespace.",
+        tr(
+            "Ann still has {left:,} of her 1,205 items. search returns one page at a time, "
+            "deleting shifts the pages, and each item must be deleted in its own namespace.",
+            left=left,
+        ),
     )
-    require(deleted == 1_205, f"All 1,205 items are gone, but the count returned is {deleted!r}.")
-    require(answer(store, "nobody") == 0, "For a user with no items, return 0.")
+    require(
+        deleted == 1_205,
+        tr("All 1,205 items are gone, but the count returned is {deleted!r}.", deleted=deleted),
+    )
+    require(answer(store, "nobody") == 0, tr("For a user with no items, return 0."))
 
 
 @dataclass
@@ -154,7 +168,7 @@ def verify_build_assistant(answer: Any) -> None:
     graph = answer(FakeChatModel(), store)
     require(
         getattr(graph, "checkpointer", None) and graph.store is store,
-        "Return a graph compiled with a checkpointer and with the store that you were given.",
+        tr("Return a graph compiled with a checkpointer and with the store that you were given."),
     )
 
     def prompt(user_id: str, thread_id: str, text: str) -> list[BaseMessage]:
@@ -162,16 +176,16 @@ def verify_build_assistant(answer: Any) -> None:
             graph.invoke(
                 {"messages": [("user", text)]}, thread(thread_id), context=Context(user_id)
             )
-        require(calls, "Every turn must call the model.")
+        require(calls, tr("Every turn must call the model."))
         return list(calls[-1].messages)
 
     wishes = ["see Oslo: the fjord first", *(f"ride night train {n:02}" for n in range(49))]
     first = prompt("ingrid", "first", f"Wish: {wishes[0]}")[0]
     saved = [item.value for item in read_items(store)]
-    require(saved, "The store is still empty. Save each wish with put.")
+    require(saved, tr("The store is still empty. Save each wish with put."))
     require(
         f"Wish: {wishes[0]}" not in str(saved),
-        f'Save only what follows "Wish: ". The store holds {saved}.',
+        tr('Save only what follows "Wish: ". The store holds {saved}.', saved=saved),
     )
     prompt("ingrid", "again", f"Wish: {wishes[0]}")
     twice = "A wish that was said twice is saved or listed twice. Derive the key from the wish."
@@ -179,18 +193,25 @@ def verify_build_assistant(answer: Any) -> None:
     system = prompt("ingrid", "early", "What are my wishes?")[0]
     require(
         system.type == "system" and wishes[0] in system.text,
-        f"Ingrid said 'Wish: {wishes[0]}'. In a new thread, the model's first message must be a "
-        f"system message with that whole wish. It is a {system.type} message: {system.text!r}.",
+        tr(
+            "Ingrid said 'Wish: {wishes}'. In a new thread, the model's first message must be a "
+            "system message with that whole wish. It is a {type} message: {text!r}.",
+            wishes=wishes[0],
+            type=system.type,
+            text=system.text,
+        ),
     )
     require(system.text.count(wishes[0]) == 1, twice)
     require(
         first.type == "system" and wishes[0] in first.text,
-        "On the turn that made a wish, the system message lacked it. Save first, and then read.",
+        tr(
+            "On the turn that made a wish, the system message lacked it. Save first, and then read."
+        ),
     )
     prompt("ingrid", "aside", "Must I type Wish: before herring?")
     require(
         "herring" not in str([(item.key, item.value) for item in read_items(store)]),
-        'Save only the messages that start with "Wish: ".',
+        tr('Save only the messages that start with "Wish: ".'),
     )
     for wish in wishes[1:]:
         prompt("ingrid", wish, f"Wish: {wish}")
@@ -199,20 +220,24 @@ def verify_build_assistant(answer: Any) -> None:
     listed = sum(wish in system.text for wish in wishes)
     require(
         listed == len(wishes),
-        f"The system message has {listed} of Ingrid's {len(wishes)} wishes. "
-        "Each needs its own key, and search stops at ten unless you give it a higher limit.",
+        tr(
+            "The system message has {listed} of Ingrid's {number} wishes. Each needs its own key, "
+            "and search stops at ten unless you give it a higher limit.",
+            listed=listed,
+            number=len(wishes),
+        ),
     )
     require(
         all(m.type != "system" for m in graph.get_state(thread("chat")).values["messages"]),
-        "The thread holds a system message. Show it to the model, but return only the reply.",
+        tr("The thread holds a system message. Show it to the model, but return only the reply."),
     )
     require(
         [message.type for message in rest] == ["human", "ai", "human"],
-        "After one system message the model must see the whole conversation, once.",
+        tr("After one system message the model must see the whole conversation, once."),
     )
     require(
         not any("night train" in m.text for m in prompt("kofi", "other", "What are my wishes?")),
-        "Kofi was shown Ingrid's wishes. Put the context's user_id in the namespace.",
+        tr("Kofi was shown Ingrid's wishes. Put the context's user_id in the namespace."),
     )
 
 

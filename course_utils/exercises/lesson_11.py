@@ -8,6 +8,7 @@ from langgraph.store.memory import InMemoryStore
 from course_utils.exercises.exercise import Exercise, Mistake, require
 from course_utils.exercises.lesson_10 import LoopGuardStore
 from course_utils.models.embeddings import get_embeddings
+from memory_kit.translation import tr
 
 
 def _memories(user_id: str) -> tuple[str, ...]:
@@ -25,7 +26,7 @@ def make_note_store(embeddings: Any) -> BaseStore:
 
 def verify_make_note_store(answer: Any) -> None:
     store = answer(get_embeddings("lexical"))
-    require(isinstance(store, BaseStore), "Return a store, such as an InMemoryStore.")
+    require(isinstance(store, BaseStore), tr("Return a store, such as an InMemoryStore."))
     note = {"title": "Bergen ferry", "body": "Bring warm gloves"}
     store.put(("notes",), "a", note | {"source": "postcard"})
     store.put(("notes",), "b", note | {"source": "radio interview"})
@@ -36,16 +37,22 @@ def verify_make_note_store(answer: Any) -> None:
     for field, text in note.items():
         require(
             None not in scores(text),
-            "The notes have no score. The store needs an index, with fields that the notes have.",
+            tr(
+                "The notes have no score. The store needs an index, with fields that the notes "
+                "have."
+            ),
         )
         require(
             min(scores(text)) > 0.2,
-            f"A note cannot be found by its {field}. Name that in the index's fields.",
+            tr(
+                "A note cannot be found by its {field}. Name that in the index's fields.",
+                field=field,
+            ),
         )
     first, second = scores("postcard")
     require(
         abs(first - second) < 0.01,
-        "A note's source changed its score. With no fields, the whole value is embedded.",
+        tr("A note's source changed its score. With no fields, the whole value is embedded."),
     )
 
 
@@ -79,19 +86,19 @@ def verify_recall_relevant(answer: Any) -> None:
             if "NoneType" not in str(error):
                 raise
             raise Mistake(
-                "A memory with no vector has a score of None. Test for that before you compare."
+                tr("A memory with no vector has a score of None. Test for that before you compare.")
             ) from error
         require(
             isinstance(texts, list) and all(isinstance(text, str) for text in texts),
-            'Return a list of strings: the "text" of each memory.',
+            tr('Return a list of strings: the "text" of each memory.'),
         )
         require(
             "Jazz clubs in Accra" not in texts,
-            "Ingrid was given Kofi's memory. Search her namespace only.",
+            tr("Ingrid was given Kofi's memory. Search her namespace only."),
         )
         require(
             "Jazz clubs in Lima" not in texts,
-            'One of Ingrid\'s other items was returned. The namespace ends in "memories".',
+            tr('One of Ingrid\'s other items was returned. The namespace ends in "memories".'),
         )
         require(
             texts == expected,
@@ -100,15 +107,18 @@ def verify_recall_relevant(answer: Any) -> None:
         )
     require(
         answer(store, "kofi", "jazz clubs", 3, 0.1) == ["Jazz clubs in Accra"],
-        "Kofi must get his own memory. Build the namespace from user_id.",
+        tr("Kofi must get his own memory. Build the namespace from user_id."),
     )
     for number in range(12):
         store.put(_memories("noor"), str(number), {"text": f"Jazz club {number}"})
     found = len(answer(store, "noor", "jazz", 11, 0.0))
     require(
         found == 11,
-        f"With limit=11 and 12 memories that match, you returned {found}. "
-        "Give search the limit: by default it stops at ten.",
+        tr(
+            "With limit=11 and 12 memories that match, you returned {found}. Give search the "
+            "limit: by default it stops at ten.",
+            found=found,
+        ),
     )
 
 
@@ -136,21 +146,28 @@ def verify_reindex(answer: Any) -> None:
     try:
         new = answer(old, get_embeddings("lexical"))
     except KeyError as error:
-        require(error.args != ("text",), 'An item need not have a "text". Copy its whole value.')
+        require(
+            error.args != ("text",), tr('An item need not have a "text". Copy its whole value.')
+        )
         raise
-    require(isinstance(new, BaseStore) and new is not old, "Return a new store.")
-    require(_contents(old) == before, "The old store must stay as it is.")
+    require(isinstance(new, BaseStore) and new is not old, tr("Return a new store."))
+    require(_contents(old) == before, tr("The old store must stay as it is."))
     after = _contents(new)
     require(
         len(after) == len(before),
-        f"The old store has {len(before):,} items, and the new one {len(after):,}. Copy every "
-        "namespace, and items with no text too. A search stops at its limit, so page with offset.",
+        tr(
+            "The old store has {number:,} items, and the new one {number2:,}. Copy every "
+            "namespace, and items with no text too. A search stops at its limit, so page with "
+            "offset.",
+            number=len(before),
+            number2=len(after),
+        ),
     )
-    require(after == before, "Each item must keep its namespace, its key and its whole value.")
+    require(after == before, tr("Each item must keep its namespace, its key and its whole value."))
     (hit,) = new.search(_memories("kofi"), query="Jazz clubs", limit=1)
     require(
         hit.key == "music" and (hit.score or 0) > 0.99,
-        'The items are there, but the new store needs an index with "fields": ["text"].',
+        tr('The items are there, but the new store needs an index with "fields": ["text"].'),
     )
 
 

@@ -13,6 +13,7 @@ from langgraph.types import Command, interrupt
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, thread
 from course_utils.exercises.lesson_10 import LoopGuardStore
+from memory_kit.translation import tr
 
 
 @dataclass
@@ -36,11 +37,16 @@ def _request(called: BaseTool, **args: Any) -> dict[str, Any]:
 
 
 def _require_arguments(given: Any, *names: str) -> None:
-    require(isinstance(given, BaseTool), "A tool is a function decorated with @tool.")
+    require(isinstance(given, BaseTool), tr("A tool is a function decorated with @tool."))
     require(
         set(given.args) == set(names),
-        f"The model should fill in {list(names)} for {given.name}, not {list(given.args)}. "
-        "Take everything else from a parameter annotated with ToolRuntime.",
+        tr(
+            "The model should fill in {names} for {name}, not {args}. Take everything else from a "
+            "parameter annotated with ToolRuntime.",
+            names=list(names),
+            name=given.name,
+            args=list(given.args),
+        ),
     )
 
 
@@ -69,11 +75,11 @@ def make_wish_tools() -> list[BaseTool]:
 
 def verify_make_wish_tools(answer: Any) -> None:
     tools = answer()
-    require(isinstance(tools, list | tuple) and len(tools) == 2, "Return a list of two tools.")
+    require(isinstance(tools, list | tuple) and len(tools) == 2, tr("Return a list of two tools."))
     add, show = tools
     require(
         getattr(add, "args", None) or "city" not in getattr(show, "args", {}),
-        "The tools are in the wrong order: the one that adds a city comes first.",
+        tr("The tools are in the wrong order: the one that adds a city comes first."),
     )
     _require_arguments(add, "city")
     _require_arguments(show)
@@ -86,18 +92,20 @@ def verify_make_wish_tools(answer: Any) -> None:
         return str(state["messages"][-1].text)
 
     run("ingrid", add, city="Accra")
-    require("Accra" not in run("kofi", show), "Kofi saw Ingrid's wish. Use the context's user_id.")
+    require(
+        "Accra" not in run("kofi", show), tr("Kofi saw Ingrid's wish. Use the context's user_id.")
+    )
     require(
         "Accra" in run("ingrid", show) and graph.store.search(()),
-        "Ingrid's wish must reach her next thread by way of runtime.store.",
+        tr("Ingrid's wish must reach her next thread by way of runtime.store."),
     )
     run("kofi", add, city="Bergen")
     run("ingrid", add, city="Quito")
     listed = run("ingrid", show)
-    require("Bergen" not in listed, "Ingrid saw Kofi's wish. Use the context's user_id.")
+    require("Bergen" not in listed, tr("Ingrid saw Kofi's wish. Use the context's user_id."))
     require(
         "Accra" in listed and "Quito" in listed,
-        "Two wishes became one. A put under the same key replaces the whole value.",
+        tr("Two wishes became one. A put under the same key replaces the whole value."),
     )
     more = [f"Town {number:02}" for number in range(34)]
     for city in more:
@@ -105,7 +113,7 @@ def verify_make_wish_tools(answer: Any) -> None:
     listed = run("ingrid", show)
     require(
         all(city in listed for city in ["Accra", "Quito", *more]),
-        "Some of Ingrid's 36 wishes are missing. By default, search stops at ten items.",
+        tr("Some of Ingrid's 36 wishes are missing. By default, search stops at ten items."),
     )
 
 
@@ -135,20 +143,30 @@ def verify_make_spend_tool(answer: Any) -> None:
             if "ToolMessage" not in str(error):
                 raise
             raise Mistake(
-                "The call got no result. Put a ToolMessage with runtime.tool_call_id "
-                'in the update, under "messages".'
+                tr(
+                    "The call got no result. Put a ToolMessage with runtime.tool_call_id in the "
+                    'update, under "messages".'
+                )
             ) from error
         asked, result = f"Asked to spend {euros} of {budget} euros", state["messages"][-1]
         require(
             state["budget"] == left,
-            f"{asked}, the tool should leave a budget of {left}, not {state['budget']}. "
-            "Return a Command to change it, and only when it covers the amount.",
+            tr(
+                "{asked}, the tool should leave a budget of {left}, not {budget}. Return a "
+                "Command to change it, and only when it covers the amount.",
+                asked=asked,
+                left=left,
+                budget=state["budget"],
+            ),
         )
         status = "error" if euros > budget else "success"
-        require(result.status == status, f'{asked}, the result needs status="{status}".')
+        require(
+            result.status == status,
+            tr('{asked}, the result needs status="{status}".', asked=asked, status=status),
+        )
         require(
             status == "error" or str(left) in result.text,
-            f"{asked}, the result must say that {left} are left.",
+            tr("{asked}, the result must say that {left} are left.", asked=asked, left=left),
         )
         budget = left
 
@@ -181,19 +199,26 @@ def verify_approve(answer: Any) -> None:
         try:
             answer(graph, thread_id, _Context("kofi"), owners)
         except PermissionError:
-            require(not resumed, f"Kofi was refused too late: {whose} had already resumed.")
+            require(
+                not resumed,
+                tr("Kofi was refused too late: {whose} had already resumed.", whose=whose),
+            )
         except KeyError as error:
-            raise Mistake(f"For {whose}, raise PermissionError and not KeyError.") from error
+            raise Mistake(
+                tr("For {whose}, raise PermissionError and not KeyError.", whose=whose)
+            ) from error
         else:
-            raise Mistake(f"Kofi tried to approve {whose}, and got no PermissionError.")
+            raise Mistake(
+                tr("Kofi tried to approve {whose}, and got no PermissionError.", whose=whose)
+            )
     answer(graph, "a", _Context("ingrid"), owners)
     require(
         [reply for reply, _ in resumed] == ["yes"] and not graph.get_state(thread("a")).next,
-        'Ingrid approved her own thread. Resume it with Command(resume="yes").',
+        tr('Ingrid approved her own thread. Resume it with Command(resume="yes").'),
     )
     require(
         resumed[0][1] == _Context("ingrid"),
-        "The tool resumed without Ingrid's context. It is not saved, so pass it again.",
+        tr("The tool resumed without Ingrid's context. It is not saved, so pass it again."),
     )
 
 

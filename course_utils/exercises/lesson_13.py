@@ -20,6 +20,7 @@ from langgraph.types import Command
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def _calls(name: str, *arguments: dict[str, Any]) -> AIMessage:
@@ -31,7 +32,11 @@ def _require_results(state: dict[str, Any], signature: str) -> None:
     for message in state["messages"]:
         require(
             message.type != "tool" or message.status != "error",
-            f"The model called {signature}, and the result was an error: {message.text}",
+            tr(
+                "The model called {signature}, and the result was an error: {text}",
+                signature=signature,
+                text=message.text,
+            ),
         )
 
 
@@ -64,7 +69,7 @@ def verify_build_agent(answer: Any) -> None:
     for seat in seats.values():
         script += [_calls("save_seat", {"seat": seat}), "Done."]
     agent = answer(FakeChatModel(script=script), store, "Be cheerful.")
-    require(getattr(agent, "checkpointer", None), "Return an agent that has a checkpointer.")
+    require(getattr(agent, "checkpointer", None), tr("Return an agent that has a checkpointer."))
 
     for user, seat in seats.items():
         with watch() as calls:
@@ -77,13 +82,17 @@ def verify_build_agent(answer: Any) -> None:
         first = calls[0].messages[0]
         require(
             (first.type, first.text) == ("system", "Be cheerful."),
-            "The model did not see the instructions first. Pass them as system_prompt.",
+            tr("The model did not see the instructions first. Pass them as system_prompt."),
         )
         item = store.get(("users", user), "seat")
         require(
             item and item.value == {"seat": seat},
-            f"The store should hold {{'seat': {seat!r}}} under ('users', {user!r}) and the key "
-            "'seat'. Use the store that you are given, and the user_id from the context.",
+            tr(
+                "The store should hold {{'seat': {seat!r}}} under ('users', {user!r}) and the key "
+                "'seat'. Use the store that you are given, and the user_id from the context.",
+                seat=seat,
+                user=user,
+            ),
         )
 
 
@@ -110,28 +119,41 @@ def verify_build_budget_agent(answer: Any) -> None:
     for _, amounts, _ in turns:
         script += [_calls("add_expense", *({"euros": euros} for euros in amounts)), "Done."]
     agent = answer(FakeChatModel(script=script))
-    require(getattr(agent, "checkpointer", None), "Return an agent that has a checkpointer.")
+    require(getattr(agent, "checkpointer", None), tr("Return an agent that has a checkpointer."))
 
     for name, amounts, total in turns:
         try:
             say(agent, "Record these expenses.", thread(name))
         except InvalidUpdateError:
-            raise Mistake("Parallel calls wrote one key in one step. Give it a reducer.") from None
+            raise Mistake(
+                tr("Parallel calls wrote one key in one step. Give it a reducer.")
+            ) from None
         state = agent.get_state(thread(name)).values
         _require_results(state, "add_expense(euros)")
         require(
             state.get("spent"),
-            "Nothing was written to spent. Declare it in a state_schema, "
-            "and have the tool return a Command that updates it.",
+            tr(
+                "Nothing was written to spent. Declare it in a state_schema, and have the tool "
+                "return a Command that updates it."
+            ),
         )
         require(
             state["spent"] == total,
-            f"After the expenses {amounts}, thread {name!r} should have spent {total}, not "
-            f"{state['spent']!r}. Return only the new amount, and let the reducer add it.",
+            tr(
+                "After the expenses {amounts}, thread {name!r} should have spent {total}, not "
+                "{spent!r}. Return only the new amount, and let the reducer add it.",
+                amounts=amounts,
+                name=name,
+                total=total,
+                spent=state["spent"],
+            ),
         )
         require(
             isinstance(state["spent"], int),
-            f"spent must be an integer, and it is {state['spent']!r}. Annotate euros as int.",
+            tr(
+                "spent must be an integer, and it is {spent!r}. Annotate euros as int.",
+                spent=state["spent"],
+            ),
         )
 
 
@@ -174,26 +196,33 @@ def verify_take_turn(answer: Any) -> None:
     except ValueError as error:
         require(
             "Number of human decisions" not in str(error),
-            "One pause held two requests. Send one decision for each, in the same order.",
+            tr("One pause held two requests. Send one decision for each, in the same order."),
         )
         raise
     snapshot = agent.get_state(config)
-    require(snapshot.values, "The thread is empty. Send the text to the agent, with the config.")
-    require(not snapshot.next, "The agent is still paused. Keep resuming until the turn is over.")
+    require(
+        snapshot.values, tr("The thread is empty. Send the text to the agent, with the config.")
+    )
+    require(
+        not snapshot.next, tr("The agent is still paused. Keep resuming until the turn is over.")
+    )
     require(
         booked == ["Bergen", "Bodø"],
-        "With max_nights=4, Bergen (4 nights) and Bodø (1) should be booked, and Oslo (9) not. "
-        f"Your policy booked {booked}.",
+        tr(
+            "With max_nights=4, Bergen (4 nights) and Bodø (1) should be booked, and Oslo (9) "
+            "not. Your policy booked {booked}.",
+            booked=booked,
+        ),
     )
     results = [message for message in snapshot.values["messages"] if message.type == "tool"]
     require(
         sum(result.status == "error" for result in results) == 1,
-        'Oslo was not booked, but its result counts as a success. Refuse with "reject".',
+        tr('Oslo was not booked, but its result counts as a success. Refuse with "reject".'),
     )
-    require_equal(reply, "Your trip is ready.", "Return the text of the final reply.")
+    require_equal(reply, "Your trip is ready.", tr("Return the text of the final reply."))
     require(
         answer(agent, "Thanks!", config, 4) == "You are welcome.",
-        "A turn with no pause must return its reply too.",
+        tr("A turn with no pause must return its reply too."),
     )
 
 

@@ -28,13 +28,14 @@ from langgraph.types import Command, interrupt
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def _layers(middleware: Any) -> list[Any]:
     require(
         isinstance(middleware, list | tuple)
         and all(isinstance(layer, AgentMiddleware) for layer in middleware),
-        "Return a list of middleware: decorated functions, or instances of a class.",
+        tr("Return a list of middleware: decorated functions, or instances of a class."),
     )
     return list(middleware)
 
@@ -91,14 +92,16 @@ def verify_route_once(answer: Any) -> None:
         except KeyError as error:
             require(
                 error.args != ("difficulty",),
-                'The state has no "difficulty". The hook that grades must return it, and must '
-                "declare it with state_schema=.",
+                tr(
+                    'The state has no "difficulty". The hook that grades must return it, and must '
+                    "declare it with state_schema=."
+                ),
             )
             raise
         require_equal(
             graded,
             said,
-            "What grade was given. Call it once a turn, with the text of the newest message.",
+            tr("What grade was given. Call it once a turn, with the text of the newest message."),
         )
         return [call.model for call in calls]
 
@@ -111,11 +114,18 @@ def verify_route_once(answer: Any) -> None:
         require_equal(
             models_used({"messages": text}, name),
             [expected],
-            f"The models that were called for {text!r}, which was graded {expected!r}.",
+            tr(
+                "The models that were called for {text!r}, which was graded {expected!r}.",
+                text=text,
+                expected=expected,
+            ),
         )
     require(
         models_used(Command(resume=True), "ingrid") == ["large"],
-        "Ingrid's turn paused, and resumed with the grade of Kofi's. Keep the grade in the state.",
+        tr(
+            "Ingrid's turn paused, and resumed with the grade of Kofi's. Keep the grade in the "
+            "state."
+        ),
     )
 
 
@@ -164,11 +174,16 @@ def _insisting_on_await(name: str, hook: Any) -> Any:
 
     async def checked(request: Any, handler: Any) -> Any:
         pending = hook(request, handler)
-        require(inspect.isawaitable(pending), f"{name} must be an async def.")
+        require(inspect.isawaitable(pending), tr("{name} must be an async def.", name=name))
         result = await pending
         if inspect.iscoroutine(result):
             result.close()
-            raise Mistake(f"{name} returned a coroutine: an await is missing before its handler.")
+            raise Mistake(
+                tr(
+                    "{name} returned a coroutine: an await is missing before its handler.",
+                    name=name,
+                )
+            )
         return result
 
     return checked
@@ -201,25 +216,47 @@ def _verify_role(answer: Any, role: str, method: str) -> None:
         if "wrap_" not in str(error):
             raise
         raise Mistake(
-            f"A wrap hook has no form for {method}. Write both forms of each, in a class."
+            tr(
+                "A wrap hook has no form for {method}. Write both forms of each, in a class.",
+                method=method,
+            )
         ) from None
     except KeyError as error:
-        require(error.args != (role,), f"{case} is not listed, and so may use nothing.")
+        require(
+            error.args != (role,), tr("{case} is not listed, and so may use nothing.", case=case)
+        )
         raise
     require(
         ran <= expected,
-        f"{case} ran {sorted(ran - expected)}. Hiding a tool does not forbid it: "
-        "refuse the call where the tool runs.",
+        tr(
+            "{case} ran {ran}. Hiding a tool does not forbid it: refuse the call where the tool "
+            "runs.",
+            case=case,
+            ran=sorted(ran - expected),
+        ),
     )
-    require(ran == expected, f"{case} may use {sorted(expected)}, but only {sorted(ran)} ran.")
+    require(
+        ran == expected,
+        tr(
+            "{case} may use {expected}, but only {ran} ran.",
+            case=case,
+            expected=sorted(expected),
+            ran=sorted(ran),
+        ),
+    )
     require(
         set(calls[0].tools) == expected,
-        f"{case} was offered {sorted(calls[0].tools)}. Offer the model only {sorted(expected)}.",
+        tr(
+            "{case} was offered {tools}. Offer the model only {expected}.",
+            case=case,
+            tools=sorted(calls[0].tools),
+            expected=sorted(expected),
+        ),
     )
     errors = {m.tool_call_id for m in state["messages"] if m.type == "tool" and m.status == "error"}
     require(
         errors == {f"call-{name}" for name in names if name not in expected},
-        'A refused call, and no other, must get a result with status="error".',
+        tr('A refused call, and no other, must get a result with status="error".'),
     )
 
 
@@ -240,7 +277,7 @@ def verify_safety_net(answer: Any) -> None:
     agent = _agent(_calling(_book_hotel.name), [_book_hotel], answer())
     require(
         "__interrupt__" in agent.invoke({"messages": "Book a hotel in Oslo."}, thread("pause")),
-        "A tool called interrupt, and the agent did not pause. A catch-all swallowed it.",
+        tr("A tool called interrupt, and the agent did not pause. A catch-all swallowed it."),
     )
 
 
@@ -271,27 +308,40 @@ def _verify_failure(answer: Any, kind: type[Exception], failures: int, attempts:
     except kind as error:
         require(
             "ferry-db-7" not in str(error),
-            f"The tool's {kind.__name__} ended the turn. Turn it into an error result.",
+            tr(
+                "The tool's {name} ended the turn. Turn it into an error result.",
+                name=kind.__name__,
+            ),
         )
         raise
     tried = len(started)
     require(
         tried == attempts,
-        f"Attempts at a tool that raises {kind.__name__}: {tried}, and it should be {attempts}. "
-        "Retry only ConnectionError, twice, inside the layer that catches errors.",
+        tr(
+            "Attempts at a tool that raises {name}: {tried}, and it should be {attempts}. Retry "
+            "only ConnectionError, twice, inside the layer that catches errors.",
+            name=kind.__name__,
+            tried=tried,
+            attempts=attempts,
+        ),
     )
     # The clock catches a sleep that was imported by name. A busy machine seldom delays every retry.
     shortest = min((later - earlier for earlier, later in pairwise(started)), default=0)
     require(
         not any(waits) and shortest < 0.4,
-        "There was a wait between attempts. ToolRetryMiddleware waits unless initial_delay=0.",
+        tr("There was a wait between attempts. ToolRetryMiddleware waits unless initial_delay=0."),
     )
     status = "error" if failures >= attempts else "success"
-    require(messages[2].status == status, f'The last attempt\'s result needs status="{status}".')
+    require(
+        messages[2].status == status,
+        tr('The last attempt\'s result needs status="{status}".', status=status),
+    )
     require(
         not any("ferry-db-7" in message.text for message in messages),
-        "The exception's text reached the thread. Write your own sentence, "
-        'and give ToolRetryMiddleware on_failure="error" if you use it.',
+        tr(
+            "The exception's text reached the thread. Write your own sentence, and give "
+            'ToolRetryMiddleware on_failure="error" if you use it.'
+        ),
     )
 
 

@@ -18,6 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from course_utils.exercises.exercise import Exercise, require, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Context:
 
 
 def _agent(model: BaseChatModel, middleware: Any, **options: Any) -> Any:
-    require(isinstance(middleware, AgentMiddleware), "Return one piece of middleware.")
+    require(isinstance(middleware, AgentMiddleware), tr("Return one piece of middleware."))
     return create_agent(model, middleware=[middleware], **options)
 
 
@@ -84,17 +85,22 @@ def verify_make_window(answer: Any) -> None:
         seen = _texts(calls[-1].messages)
         require(
             state is None or _texts(state["messages"][:-1]) == _texts(messages),
-            "The thread lost messages. Change only the request, in wrap_model_call.",
+            tr("The thread lost messages. Change only the request, in wrap_model_call."),
         )
-        require(seen, "The window was empty. When nothing fits, show the current turn anyway.")
+        require(seen, tr("The window was empty. When nothing fits, show the current turn anyway."))
         require(
             _texts(calls[-1].messages[:2]) == seen[:1] and calls[-1].messages[1].type == "human",
-            "After the system prompt, the window must start on a human message.",
+            tr("After the system prompt, the window must start on a human message."),
         )
         require(
             seen == _texts(expected),
-            f"With a budget of {budget} tokens the model should see the last {len(expected)} "
-            f"messages, but it saw {len(seen)}.",
+            tr(
+                "With a budget of {budget} tokens the model should see the last {number} "
+                "messages, but it saw {number2}.",
+                budget=budget,
+                number=len(expected),
+                number2=len(seen),
+            ),
         )
 
 
@@ -121,20 +127,30 @@ def verify_make_summariser(answer: Any) -> None:
             state = _agent(model, answer(model)).invoke({"messages": messages}, thread("summary"))
         stored = _texts(state["messages"][:-1])
         if not due:
-            require(stored == _texts(messages), f"It summarised too soon: the thread {case}.")
+            require(
+                stored == _texts(messages),
+                tr("It summarised too soon: the thread {case}.", case=case),
+            )
             continue
         require(
             len(stored) < len(messages),
-            f"The thread {case}, and was not summarised. Check both trigger and keep.",
+            tr(
+                "The thread {case}, and was not summarised. Check both trigger and keep.", case=case
+            ),
         )
         require(
             stored[1:] == _texts(messages[-5:]),
-            f"Five messages should follow the summary, not {len(stored) - 1}. Check keep.",
+            tr(
+                "Five messages should follow the summary, not {number}. Check keep.",
+                number=len(stored) - 1,
+            ),
         )
         require(
             any("shellfish" in message.text for message in calls[0].messages),
-            "The summariser was never shown the first message. Turn off the 4,000-token limit "
-            "with None, and keep {messages} in any prompt of your own.",
+            tr(
+                "The summariser was never shown the first message. Turn off the 4,000-token limit "
+                "with None, and keep {messages} in any prompt of your own."
+            ),
         )
 
 
@@ -172,29 +188,38 @@ def verify_make_recall(answer: Any) -> None:
             state = agent.invoke({"messages": ["Hello!"]}, thread(user), context=Context(user))
         require(
             len(state["messages"]) == 2,
-            "The thread should hold only the question and the reply. Use dynamic_prompt.",
+            tr("The thread should hold only the question and the reply. Use dynamic_prompt."),
         )
         prompt = " ".join(m.text for m in calls[-1].messages if m.type == "system")
         others = [fact for other, known in memories.items() if other != user for fact in known]
         require(
             not any(fact in prompt for fact in others),
-            "The prompt holds another user's memories. Take the user_id from the context.",
+            tr("The prompt holds another user's memories. Take the user_id from the context."),
         )
         require(
             "Sigrid" not in prompt,
-            'The prompt holds an item that is no memory. Search ("users", user_id, "facts") only.',
+            tr(
+                'The prompt holds an item that is no memory. Search ("users", user_id, "facts") '
+                "only."
+            ),
         )
         shown = sum(fact in prompt for fact in memories[user])
         require(
             shown == len(memories[user]),
-            f"The system prompt holds {shown} of the user's {len(memories[user])} memories. "
-            "Search on every call, and mind the limit.",
+            tr(
+                "The system prompt holds {shown} of the user's {number} memories. Search on every "
+                "call, and mind the limit.",
+                shown=shown,
+                number=len(memories[user]),
+            ),
         )
         require(
             (instructions or "") in prompt,
-            "The agent's own instructions are gone. Begin with request.system_prompt.",
+            tr("The agent's own instructions are gone. Begin with request.system_prompt."),
         )
-        require("None" not in prompt, 'With no system_prompt, the model was shown the word "None".')
+        require(
+            "None" not in prompt, tr('With no system_prompt, the model was shown the word "None".')
+        )
 
 
 EXERCISES = {

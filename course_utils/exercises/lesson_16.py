@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
 from course_utils.models.embeddings import get_embeddings
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 # The solutions import langmem themselves, and one of its dependencies warns the first time.
 with warnings.catch_warnings():
@@ -30,8 +31,11 @@ def template_errors() -> Iterator[None]:
     except ConfigurationError as error:
         cause = str(error).partition(". Available keys")[0]
         raise Mistake(
-            f"A namespace template was not filled. {cause}. "
-            'Each label in braces must be exactly one key of config["configurable"].'
+            tr(
+                "A namespace template was not filled. {cause}. Each label in braces must be "
+                'exactly one key of config["configurable"].',
+                cause=cause,
+            )
         ) from error
 
 
@@ -56,26 +60,28 @@ def build_agent(model: BaseChatModel, store: BaseStore) -> Any:
 def verify_build_agent(answer: Any) -> None:
     store = new_store()
     agent = answer(FakeChatModel(), store)
-    require(hasattr(agent, "invoke"), "build_agent must return the agent.")
+    require(hasattr(agent, "invoke"), tr("build_agent must return the agent."))
 
     def turn(org_id: str, user_id: str, thread_id: str, text: str) -> str:
         config = {"configurable": {"org_id": org_id, "user_id": user_id, "thread_id": thread_id}}
         return str(agent.invoke({"messages": [("user", text)]}, config)["messages"])
 
     turn("fjord", "sam", "1", "I live in Bergen.")
-    require(values(store), "Nothing was saved. The agent needs the manage tool and this store.")
+    require(values(store), tr("Nothing was saved. The agent needs the manage tool and this store."))
     require(
         "Bergen" in turn("fjord", "sam", "2", "Where do I live?"),
-        "Sam's home was saved but not recalled in a new thread. "
-        "The agent needs the search tool, on the same namespace.",
+        tr(
+            "Sam's home was saved but not recalled in a new thread. The agent needs the search "
+            "tool, on the same namespace."
+        ),
     )
     require(
         "Bergen" not in turn("fjord", "kofi", "3", "Where do I live?"),
-        "Kofi was shown his colleague's memory. The namespace needs {user_id}.",
+        tr("Kofi was shown his colleague's memory. The namespace needs {user_id}."),
     )
     require(
         "Bergen" not in turn("dune", "sam", "4", "Where do I live?"),
-        "The other agency's Sam was shown this Sam's memory. The namespace needs {org_id}.",
+        tr("The other agency's Sam was shown this Sam's memory. The namespace needs {org_id}."),
     )
 
 
@@ -113,27 +119,37 @@ def verify_update_profile(answer: Any) -> None:
     def tell(user_id: str, text: str) -> Any:
         return answer(FakeChatModel(), store, Guest, user_id, text)
 
-    require(tell("ingrid", "Hello!") is None, "A greeting makes no profile, so return None.")
+    require(tell("ingrid", "Hello!") is None, tr("A greeting makes no profile, so return None."))
     first = tell("ingrid", "I'm Ingrid. I'm flying to Lima.")
     require(
         values(store, "profile", "ingrid"),
-        'Nothing is stored in ("profile", "ingrid"). Check the namespace template and the store.',
+        tr(
+            'Nothing is stored in ("profile", "ingrid"). Check the namespace template and the '
+            "store."
+        ),
     )
     expected = {"destination": "Lima", "name": "Ingrid", "diet": None}
-    require(first == expected, f"Return the schema's fields alone, {expected}, not {first}.")
+    require(
+        first == expected,
+        tr(
+            "Return the schema's fields alone, {expected}, not {first}.",
+            expected=expected,
+            first=first,
+        ),
+    )
     require_equal(
         tell("kofi", "I'm Kofi."),
         {"destination": None, "name": "Kofi", "diet": None},
-        'A second user said "I\'m Kofi." This is the profile that came back for him.',
+        tr('A second user said "I\'m Kofi." This is the profile that came back for him.'),
     )
     tell("ingrid", "I'm flying to Quito.")
     require(
         len(values(store, "profile", "ingrid")) == 1,
-        "Ingrid changed her plans and now has a second profile. Turn inserts off.",
+        tr("Ingrid changed her plans and now has a second profile. Turn inserts off."),
     )
     require(
         tell("ingrid", "Thanks!") == expected | {"destination": "Quito"},
-        "A message with no news must still return Ingrid's profile. Read it from the store.",
+        tr("A message with no news must still return Ingrid's profile. Read it from the store."),
     )
 
 
@@ -184,28 +200,33 @@ def verify_catch_up(answer: Any) -> None:
     hers, his = (" ".join(values(store, "memories", who)) for who in ("ingrid", "kofi"))
     require(
         his and "Accra" not in hers,
-        'Each user\'s facts must be in their own ("memories", user_id) when catch_up returns.',
+        tr('Each user\'s facts must be in their own ("memories", user_id) when catch_up returns.'),
     )
     facts = [*hobbies, "fjords", "shellfish", "skiing"]
     require_equal(
         [fact for fact in facts if fact in hers],
         facts,
-        "Ingrid had four conversations, the first with two turns. These are her stored facts.",
+        tr("Ingrid had four conversations, the first with two turns. These are her stored facts."),
     )
     search = (
         'The manager searches by the last message, here the assistant\'s "Okay.", '
         "and shows the model at most query_limit memories."
     )
-    require(hers.count("shellfish") == 1, f"Ingrid's allergy is stored twice. {search}")
+    require(
+        hers.count("shellfish") == 1,
+        tr("Ingrid's allergy is stored twice. {search}", search=search),
+    )
     require_equal(
         [city for city in ("Bergen", "Oslo") if city in hers],
         ["Oslo"],
-        "Ingrid lived in Bergen, and later moved to Oslo. These are her homes in the store.",
+        tr("Ingrid lived in Bergen, and later moved to Oslo. These are her homes in the store."),
     )
     require(
         "jazz" not in hers,
-        "Ingrid asked us to forget her love of jazz, and it is still stored. "
-        "Turn deletes on, if you have not, and see that the search finds that memory.",
+        tr(
+            "Ingrid asked us to forget her love of jazz, and it is still stored. Turn deletes on, "
+            "if you have not, and see that the search finds that memory."
+        ),
     )
 
 

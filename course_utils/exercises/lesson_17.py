@@ -12,6 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from course_utils.exercises.exercise import Exercise, require, require_equal, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def build_desk(agent: Any) -> Any:
@@ -34,7 +35,9 @@ def verify_build_desk(answer: Any) -> None:
         script=["Hello.", AIMessage("Let me look.", tool_calls=[call]), "It is 9°C."]
     )
     graph, config = answer(create_agent(model, [get_weather])), thread("desk")
-    require(getattr(graph, "checkpointer", None), "Return a graph compiled with a checkpointer.")
+    require(
+        getattr(graph, "checkpointer", None), tr("Return a graph compiled with a checkpointer.")
+    )
     say(graph, "My name is Ingrid.", config)
     with watch() as calls:
         say(graph, "What's the weather in Bergen?", config)
@@ -42,13 +45,16 @@ def verify_build_desk(answer: Any) -> None:
     stored = graph.get_state(config).values["messages"]
     require(
         [message.type for message in stored] == ["human", "ai"] * 2,
-        f"Two turns left {len(stored)} messages in the parent, not 4. "
-        "Call the agent inside a node, and return only its last message.",
+        tr(
+            "Two turns left {number} messages in the parent, not 4. Call the agent inside a node, "
+            "and return only its last message.",
+            number=len(stored),
+        ),
     )
-    require("9°C" in stored[-1].text, "The parent must get the agent's final reply.")
+    require("9°C" in stored[-1].text, tr("The parent must get the agent's final reply."))
     require(
         calls and [m.text for m in calls[0].messages] == [m.text for m in stored[:3]],
-        "The agent must see the whole conversation, once. Pass it all the parent's messages.",
+        tr("The agent must see the whole conversation, once. Pass it all the parent's messages."),
     )
 
 
@@ -79,7 +85,7 @@ def verify_as_node(answer: Any) -> None:
         return {"messages": edits, "stops": ["Oslo", "Bergen"]}
 
     node = answer(StateGraph(Trip).add_node(revise).add_edge(START, "revise").compile())
-    require(node, "as_node must return the node.")
+    require(node, tr("as_node must return the node."))
     # Writes are applied in the order of the nodes' names, so the alert lands first.
     parent: Any = StateGraph(Trip).add_node("planner", node).add_edge(START, "planner")
     parent.add_node("alert", lambda state: {"messages": [AIMessage("Alert")]})
@@ -87,18 +93,30 @@ def verify_as_node(answer: Any) -> None:
     graph = parent.add_edge(START, "alert").compile()
     state = graph.invoke({"messages": messages, "stops": ["Bergen"]}, thread("trip"))
 
-    require(len(runs) == 1, f"The subgraph ran {len(runs)} times. Invoke it once.")
+    require(
+        len(runs) == 1, tr("The subgraph ran {number} times. Invoke it once.", number=len(runs))
+    )
     stops, texts = state["stops"], [message.text for message in state["messages"]]
-    require(len(stops) <= 3, f"The stops doubled: {stops}. Return only the new ones.")
+    require(
+        len(stops) <= 3, tr("The stops doubled: {stops}. Return only the new ones.", stops=stops)
+    )
     require(
         stops == ["Bergen", "Oslo", "Bergen"],
-        f"The subgraph added Oslo and a second visit to Bergen, but the parent has {stops}.",
+        tr(
+            "The subgraph added Oslo and a second visit to Bergen, but the parent has {stops}.",
+            stops=stops,
+        ),
     )
-    require("old" not in texts, "A removal was lost. Return a RemoveMessage for each missing id.")
-    require("Alert" in texts, "Another node's message was wiped out. Remove messages by id.")
+    require(
+        "old" not in texts, tr("A removal was lost. Return a RemoveMessage for each missing id.")
+    )
+    require("Alert" in texts, tr("Another node's message was wiped out. Remove messages by id."))
     require(
         texts == ["kept", "Edited", "Alert", "Added"],
-        f"The subgraph kept one message, edited one and added one, but the parent has {texts}.",
+        tr(
+            "The subgraph kept one message, edited one and added one, but the parent has {texts}.",
+            texts=texts,
+        ),
     )
 
 
@@ -134,23 +152,26 @@ def verify_who_has(answer: Any) -> None:
     say(graph, "My passport is Y456.", thread("kofi"))
 
     found = answer(saver, "ingrid", "X123")
-    require(isinstance(found, set), "Return a set of node names.")
-    require("" not in found, "Leave out the parent, whose checkpoint_ns is the empty string.")
-    require(not any(":" in name for name in found), "Drop the task id that follows the colon.")
+    require(isinstance(found, set), tr("Return a set of node names."))
+    require("" not in found, tr("Leave out the parent, whose checkpoint_ns is the empty string."))
+    require(not any(":" in name for name in found), tr("Drop the task id that follows the colon."))
     require_equal(
         sorted(found),
         ["privacy", "visas"],
-        "These are the nodes with 'X123' in a message. It is part of the thread's first message, "
-        "which privacy has only in old checkpoints. hotels has it, but not in a message.",
+        tr(
+            "These are the nodes with 'X123' in a message. It is part of the thread's first "
+            "message, which privacy has only in old checkpoints. hotels has it, but not in a "
+            "message."
+        ),
     )
     require_equal(
         sorted(answer(saver, "ingrid", "I see")),
         ["hotels", "privacy", "visas"],
-        "These are the nodes with 'I see' in a message. It is in the assistant's reply.",
+        tr("These are the nodes with 'I see' in a message. It is in the assistant's reply."),
     )
     require(
         not answer(saver, "ingrid", "Y456"),
-        "Text from another thread was found. List only this thread's checkpoints.",
+        tr("Text from another thread was found. List only this thread's checkpoints."),
     )
 
 

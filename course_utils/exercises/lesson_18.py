@@ -17,6 +17,7 @@ from langgraph.types import interrupt
 from course_utils.exercises.exercise import Exercise, Mistake, require, say, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def open_chat(model: BaseChatModel, path: str) -> Any:
@@ -36,11 +37,14 @@ def _turn_in_another_thread(graph: Any, text: str) -> None:
     except sqlite3.ProgrammingError as error:
         if "same thread" in str(error):
             raise Mistake(
-                "The connection refused another Python thread. Pass check_same_thread=False."
+                tr("The connection refused another Python thread. Pass check_same_thread=False.")
             ) from None
         if "closed" in str(error):
             raise Mistake(
-                "The connection was closed before the first turn. It must outlive your function."
+                tr(
+                    "The connection was closed before the first turn. It must outlive your "
+                    "function."
+                )
             ) from None
         raise
 
@@ -53,7 +57,7 @@ def verify_open_chat(answer: Any) -> None:
             graph = answer(FakeChatModel(), path)
             require(
                 isinstance(getattr(graph, "checkpointer", None), SqliteSaver),
-                "Return a graph that is compiled with a SqliteSaver.",
+                tr("Return a graph that is compiled with a SqliteSaver."),
             )
             connections.callback(graph.checkpointer.conn.close)
             return graph
@@ -62,14 +66,16 @@ def verify_open_chat(answer: Any) -> None:
         with SqliteSaver.from_conn_string(path) as saver:
             require(
                 saver.get_tuple(thread("desk")),
-                "The turn is not in the file. Connect to the path that you are given.",
+                tr("The turn is not in the file. Connect to the path that you are given."),
             )
         with watch() as calls:
             say(opened(), "What is my name?", thread("desk"))
         require(
             calls and any("Ingrid" in message.text for message in calls[-1].messages),
-            "The second graph did not show the model what the first was told. "
-            "Keep what is in the file, and pass the model all the messages.",
+            tr(
+                "The second graph did not show the model what the first was told. Keep what is in "
+                "the file, and pass the model all the messages."
+            ),
         )
 
 
@@ -138,28 +144,38 @@ def verify_recover(answer: Any) -> None:
     def ran(thread_id: str) -> list[str]:
         return [name for owner, name in runs if owner == thread_id]
 
-    require(not ran("paused"), "You ran a thread that is waiting for a person. Look at interrupts.")
+    require(
+        not ran("paused"), tr("You ran a thread that is waiting for a person. Look at interrupts.")
+    )
     require(
         all(name != "reserve" for owner, name in runs if owner != "just-begun"),
-        "A saved step ran again. Any input starts a new run: carry on with None.",
+        tr("A saved step ran again. Any input starts a new run: carry on with None."),
     )
     require(
         ran("mid-step") == ["pay", "notify"],
-        "A run that was killed in the middle of a step is still unfinished.",
+        tr("A run that was killed in the middle of a step is still unfinished."),
     )
     require(
         ran("between-steps") == ["notify"],
-        "You missed a run that died after a node's writes were saved, but before the checkpoint. "
-        "Its next is empty, so look at its tasks.",
+        tr(
+            "You missed a run that died after a node's writes were saved, but before the "
+            "checkpoint. Its next is empty, so look at its tasks."
+        ),
     )
     require(
         ran("just-begun") == _STEPS,
-        "You missed a run that died just after its first checkpoint, before any writes were saved.",
+        tr(
+            "You missed a run that died just after its first checkpoint, before any writes were "
+            "saved."
+        ),
     )
     require(
         isinstance(recovered, list)
         and sorted(recovered) == ["between-steps", "just-begun", "mid-step"],
-        f"Return the ids of just the threads that you finished, once each, not {recovered!r}.",
+        tr(
+            "Return the ids of just the threads that you finished, once each, not {recovered!r}.",
+            recovered=recovered,
+        ),
     )
 
 

@@ -13,6 +13,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 from course_utils.exercises.exercise import Exercise, require, thread
+from memory_kit.translation import tr
 
 
 def safe_turn(
@@ -50,8 +51,10 @@ class _GuardedSaver(InMemorySaver):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         require(
             config["configurable"]["thread_id"] in self.held,
-            "The thread was read without its lock, so another worker could change it meanwhile. "
-            "Put get_state and invoke inside `with lock(thread_id):`.",
+            tr(
+                "The thread was read without its lock, so another worker could change it "
+                "meanwhile. Put get_state and invoke inside `with lock(thread_id):`."
+            ),
         )
         return super().get_tuple(config)
 
@@ -96,18 +99,20 @@ def _turn_after(
         result = answer(graph, saver.lock, "ingrid-1", "Any news?")
     except _Outage as outage:
         result = outage
-    require(not saver.held, "The lock was still held afterwards. Take it in a `with` block.")
+    require(not saver.held, tr("The lock was still held afterwards. Take it in a `with` block."))
     require(
         saver.times_locked <= 1,
-        "The lock was taken more than once, and another worker could get in between. "
-        "Use one block for the whole turn.",
+        tr(
+            "The lock was taken more than once, and another worker could get in between. Use one "
+            "block for the whole turn."
+        ),
     )
     with saver.lock("ingrid-1"):
         snapshot = graph.get_state(config)
     messages = snapshot.values["messages"]
     require(
         all(message.type == "human" for message in messages if message.text == "Any news?"),
-        "Send text as a message from the user.",
+        tr("Send text as a message from the user."),
     )
     texts = [message.text for message in messages]
     return result, texts, bool(snapshot.interrupts)
@@ -116,43 +121,59 @@ def _turn_after(
 def verify_safe_turn(answer: Any) -> None:
     both_turns = ["Hello.", "Re: Hello.", "Any news?", "Re: Any news?"]
     result, texts, _ = _turn_after(answer, "Hello.", failures=0)
-    require(texts == both_turns, f"A healthy thread should gain one turn, but it holds {texts}.")
-    require(result is True, "The turn was taken, so return True.")
+    require(
+        texts == both_turns,
+        tr("A healthy thread should gain one turn, but it holds {texts}.", texts=texts),
+    )
+    require(result is True, tr("The turn was taken, so return True."))
 
     _, texts, _ = _turn_after(answer, "Hello.", failures=1)
     require(
         texts == both_turns,
-        f"A worker failed before it answered 'Hello.', and the thread now holds {texts}. "
-        "Finish that turn with invoke(None), and then send the new message.",
+        tr(
+            "A worker failed before it answered 'Hello.', and the thread now holds {texts}. "
+            "Finish that turn with invoke(None), and then send the new message.",
+            texts=texts,
+        ),
     )
 
     _, texts, _ = _turn_after(answer, "Hello.", failures=0, killed=True)
     require(
         texts == both_turns,
-        "A worker was killed just after its node's writes were saved, and the thread now holds "
-        f"{texts}. Such a run has no error and an empty next, so look at its tasks.",
+        tr(
+            "A worker was killed just after its node's writes were saved, and the thread now "
+            "holds {texts}. Such a run has no error and an empty next, so look at its tasks.",
+            texts=texts,
+        ),
     )
 
     result, texts, paused = _turn_after(answer, "Book it.", failures=0)
     require(
         paused and texts == ["Book it."],
-        "The thread was waiting for approval, and that was discarded. "
-        "Send nothing while the snapshot has interrupts.",
+        tr(
+            "The thread was waiting for approval, and that was discarded. Send nothing while the "
+            "snapshot has interrupts."
+        ),
     )
-    require(result is False, "The thread is waiting at an interrupt, so return False.")
+    require(result is False, tr("The thread is waiting at an interrupt, so return False."))
 
     result, texts, paused = _turn_after(answer, "Book it.", failures=1)
     require(
         paused and texts == ["Book it."] and result is False,
-        "The unfinished turn pauses for approval when it is resumed. "
-        "Look for interrupts again after invoke(None), and return False.",
+        tr(
+            "The unfinished turn pauses for approval when it is resumed. Look for interrupts "
+            "again after invoke(None), and return False."
+        ),
     )
 
     for earlier, failures, turn in (("Hello.", 2, "unfinished"), ("Fail next.", 0, "new")):
         result, _, _ = _turn_after(answer, earlier, failures)
         require(
             isinstance(result, _Outage),
-            f"The model was down during the {turn} turn. Let that error reach the caller.",
+            tr(
+                "The model was down during the {turn} turn. Let that error reach the caller.",
+                turn=turn,
+            ),
         )
 
 
@@ -179,14 +200,22 @@ def verify_sortable(answer: Any) -> None:
     for remedy, balances in ladders.items():
         for smaller, larger in pairwise(balances):
             low, high = answer(smaller), answer(larger)
-            require(isinstance(low, str) and isinstance(high, str), "Return a string.")
+            require(isinstance(low, str) and isinstance(high, str), tr("Return a string."))
             require(
                 low < high,
-                f"{smaller} is less than {larger}, but {low!r} does not sort before {high!r}. "
-                f"{remedy}",
+                tr(
+                    "{smaller} is less than {larger}, but {low!r} does not sort before {high!r}. "
+                    "{remedy}",
+                    smaller=smaller,
+                    larger=larger,
+                    low=low,
+                    high=high,
+                    remedy=remedy,
+                ),
             )
             require(
-                low.isdigit() and high.isdigit(), f"Use digits only, unlike {low!r} and {high!r}."
+                low.isdigit() and high.isdigit(),
+                tr("Use digits only, unlike {low!r} and {high!r}.", low=low, high=high),
             )
 
 

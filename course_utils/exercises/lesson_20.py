@@ -19,6 +19,7 @@ from course_utils.exercises.exercise import (
     thread,
 )
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def thread_id_for(user_id: str, title: str) -> str:
@@ -37,17 +38,24 @@ def verify_thread_id_for(answer: Any) -> None:
     owners: dict[str, tuple[str, str]] = {}
     for pair in pairs:
         made = answer(*pair)
-        require(isinstance(made, str), "Return the thread id, as a string.")
+        require(isinstance(made, str), tr("Return the thread id, as a string."))
         require(
             re.fullmatch(r"[A-Za-z0-9-]{1,100}", made),
-            f"The id {made[:40]!r} is not 1 to 100 ASCII letters, digits and hyphens.",
+            tr(
+                "The id {made!r} is not 1 to 100 ASCII letters, digits and hyphens.", made=made[:40]
+            ),
         )
         require(
             answer(*pair) == made,
-            "The same user and title gave two ids, so the conversation could not be found again.",
+            tr(
+                "The same user and title gave two ids, so the conversation could not be found "
+                "again."
+            ),
         )
         owner = owners.setdefault(made, pair)
-        require(owner == pair, f"{owner} and {pair} would share one thread.")
+        require(
+            owner == pair, tr("{owner} and {pair} would share one thread.", owner=owner, pair=pair)
+        )
 
     # Another process would salt hash() differently. Shadowing it is quicker than starting one.
     here = answer("ingrid", "Oslo")
@@ -55,8 +63,10 @@ def verify_thread_id_for(answer: Any) -> None:
         elsewhere = answer("ingrid", "Oslo")
     require(
         here == elsewhere,
-        "Python's hash() of a string differs in each process, so a restart would lose every chat. "
-        "Use a digest from hashlib.",
+        tr(
+            "Python's hash() of a string differs in each process, so a restart would lose every "
+            "chat. Use a digest from hashlib."
+        ),
     )
 
 
@@ -105,33 +115,39 @@ def verify_live_threads(answer: Any) -> None:
         say(graph, "Hello.", thread(thread_id))
 
     found = answer(graph, store, "ingrid")
-    require(isinstance(found, list), "Return a list of thread ids.")
-    require(store.get(other, "chat-kofi"), "Kofi's record was deleted. Touch only this user's.")
+    require(isinstance(found, list), tr("Return a list of thread ids."))
+    require(store.get(other, "chat-kofi"), tr("Kofi's record was deleted. Touch only this user's."))
     require(
         store.get(facts, "home"),
-        'One of Ingrid\'s memories was deleted. Search only ("users", user_id, "threads").',
+        tr('One of Ingrid\'s memories was deleted. Search only ("users", user_id, "threads").'),
     )
     require(
         all(thread_id in live for thread_id in found),
-        "The list has something other than the id of a live thread. get_state returns a snapshot "
-        "even for an expired thread: look at its values.",
+        tr(
+            "The list has something other than the id of a live thread. get_state returns a "
+            "snapshot even for an expired thread: look at its values."
+        ),
     )
     paged_after_delete, asked_for_more = store.paged_after_delete, store.asked_for_more
     left = {item.key for item in store.search(namespace, limit=100)}
     if set(found) != set(live) or left != set(live):
         require(
             not paged_after_delete,
-            "Some records were skipped. Each deletion shifts the later pages, "
-            "so read them all before you delete any.",
+            tr(
+                "Some records were skipped. Each deletion shifts the later pages, so read them "
+                "all before you delete any."
+            ),
         )
         require(
             asked_for_more or not found,
-            "Ingrid has 60 records. Read every one: search stops at ten unless told otherwise.",
+            tr("Ingrid has 60 records. Read every one: search stops at ten unless told otherwise."),
         )
-    require_equal(sorted(set(found)), live, "These are the live threads among Ingrid's 60 records.")
-    require(found == live, "Return each id once, in sorted order.")
-    require(left >= set(live), "The record of a live thread was deleted.")
-    require(left == set(live), "Records of expired threads are still in the store.")
+    require_equal(
+        sorted(set(found)), live, tr("These are the live threads among Ingrid's 60 records.")
+    )
+    require(found == live, tr("Return each id once, in sorted order."))
+    require(left >= set(live), tr("The record of a live thread was deleted."))
+    require(left == set(live), tr("Records of expired threads are still in the store."))
 
 
 EXERCISES = {

@@ -10,6 +10,7 @@ from langgraph.store.base import BaseStore, Op, Result, SearchItem, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, require, require_equal
+from memory_kit.translation import tr
 
 
 class LikeStore(InMemoryStore):
@@ -58,16 +59,25 @@ def verify_forget_user(answer: Any) -> None:
         owners = [item.namespace[1] for item in left]
         require(
             owners.count(neighbour) == 301,
-            f"Forgetting user {user!r} deleted memories of user {neighbour!r}. "
-            "Compare the labels of each item's namespace before you delete it.",
+            tr(
+                "Forgetting user {user!r} deleted memories of user {neighbour!r}. Compare the "
+                "labels of each item's namespace before you delete it.",
+                user=user,
+                neighbour=neighbour,
+            ),
         )
         require_equal(
             sorted({item.namespace for item in left if item.namespace[1] == user}),
             [],
-            f"These namespaces of user {user!r} still hold items. "
-            "The first pages of a search are full of other people's.",
+            tr(
+                "These namespaces of user {user!r} still hold items. The first pages of a search "
+                "are full of other people's.",
+                user=user,
+            ),
         )
-        require(deleted == 12, f"You deleted 12 items, but returned {deleted!r}.")
+        require(
+            deleted == 12, tr("You deleted 12 items, but returned {deleted!r}.", deleted=deleted)
+        )
 
 
 def nearest(
@@ -113,28 +123,42 @@ def verify_nearest(answer: Any) -> None:
         found = answer(store, embeddings, namespace, question, len(best))
         require(
             isinstance(found, list) and all(isinstance(text, str) for text in found),
-            "Return a list of the items' texts.",
+            tr("Return a list of the items' texts."),
         )
         require(
             embeddings.embedded == 1,
-            f"You embedded {embeddings.embedded} texts. Embed the question, once: "
-            "the items have their vectors already, and this store ignores query=.",
+            tr(
+                "You embedded {embedded} texts. Embed the question, once: the items have their "
+                "vectors already, and this store ignores query=.",
+                embedded=embeddings.embedded,
+            ),
         )
         require(
             "Accra" not in found,
-            "User 1 was given a memory of user 12. This store matches prefixes as text, "
-            "so compare each item's namespace.",
+            tr(
+                "User 1 was given a memory of user 12. This store matches prefixes as text, so "
+                "compare each item's namespace."
+            ),
         )
-        require(len(found) == len(best), f"With k={len(best)} you returned {len(found)} texts.")
+        require(
+            len(found) == len(best),
+            tr(
+                "With k={number} you returned {number2} texts.",
+                number=len(best),
+                number2=len(found),
+            ),
+        )
         require(
             found[0] != "Riga",
-            "The longest vector won. Divide the dot product by the lengths of both vectors.",
+            tr("The longest vector won. Divide the dot product by the lengths of both vectors."),
         )
         require_equal(
             found,
             best,
-            "These are the most similar of user 1's 155 memories, best first. "
-            "A search for them returns 100 of user 12's as well.",
+            tr(
+                "These are the most similar of user 1's 155 memories, best first. A search for "
+                "them returns 100 of user 12's as well."
+            ),
         )
 
 

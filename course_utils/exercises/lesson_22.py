@@ -11,6 +11,7 @@ from langgraph.store.base import BaseStore, Op, Result, SearchItem
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
+from memory_kit.translation import tr
 
 
 def _in_own_loop(verify: Callable[[Any], Coroutine[Any, Any, None]]) -> Callable[[Any], None]:
@@ -24,7 +25,7 @@ def _in_own_loop(verify: Callable[[Any], Coroutine[Any, Any, None]]) -> Callable
 
 async def _outcome(call: Any) -> Any:
     """What an async call returns, or the status of the HTTPException that it raises."""
-    require(iscoroutine(call), "Write the function with async def, so that it can be awaited.")
+    require(iscoroutine(call), tr("Write the function with async def, so that it can be awaited."))
     try:
         return await call
     except HTTPException as error:
@@ -48,7 +49,9 @@ class _AsyncStore(InMemoryStore):
     """Refuses sync calls, as the lesson's AsyncSqliteStore does inside a handler."""
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        raise Mistake("The server's store is async. Await aget and asearch, not get and search.")
+        raise Mistake(
+            tr("The server's store is async. Await aget and asearch, not get and search.")
+        )
 
 
 async def verify_read_page(answer: Any) -> None:
@@ -64,33 +67,42 @@ async def verify_read_page(answer: Any) -> None:
 
     require(
         await _outcome(answer(store, "kofi", "long", 5)) == "HTTP 404",
-        "Kofi asked for Ingrid's thread. Look for its owner's record, and raise a 404.",
+        tr("Kofi asked for Ingrid's thread. Look for its owner's record, and raise a 404."),
     )
     require_equal(
         await _outcome(answer(store, "ingrid", "short", 5)),
         [only],
-        f"This is the page of Ingrid's thread 'short'. Its record is in {threads}, "
-        f"and its one turn is in {(*transcripts, 'short')}.",
+        tr(
+            "This is the page of Ingrid's thread 'short'. Its record is in {threads}, and its one "
+            "turn is in {value}.",
+            threads=threads,
+            value=(*transcripts, "short"),
+        ),
     )
     require_equal(
         await _outcome(answer(store, "ingrid", "empty", 5)),
         [],
-        "Ingrid owns a thread with no turns yet. This is its page.",
+        tr("Ingrid owns a thread with no turns yet. This is its page."),
     )
     everything = await _outcome(answer(store, "ingrid", "long", 200))
     require(
         isinstance(everything, list) and len(everything) == len(turns),
-        "A page of 200 should hold all 130 turns. One search stops at its limit, so use offset.",
+        tr(
+            "A page of 200 should hold all 130 turns. One search stops at its limit, so use offset."
+        ),
     )
-    require(everything == turns, 'Return the items\' values, sorted by "at", oldest first.')
+    require(everything == turns, tr('Return the items\' values, sorted by "at", oldest first.'))
     require(
         await _outcome(answer(store, "ingrid", "long", 3)) == turns[-3:],
-        "With no before, a page of 3 is the latest three turns.",
+        tr("With no before, a page of 3 is the latest three turns."),
     )
     for before, expected in [(50, turns[46:49]), (3, turns[:2]), (1, []), (0, [])]:
         require(
             await _outcome(answer(store, "ingrid", "long", 3, before)) == expected,
-            f'With before={before}, return the latest turns whose "at" is less than {before}.',
+            tr(
+                'With before={before}, return the latest turns whose "at" is less than {before}.',
+                before=before,
+            ),
         )
 
 
@@ -121,7 +133,7 @@ async def verify_one_at_a_time(answer: Any) -> None:
         return f"{thread_id}: {text}"
 
     guarded = answer(run)
-    require(callable(guarded), "Return an async function of thread_id and text.")
+    require(callable(guarded), tr("Return an async function of thread_id and text."))
 
     async def start(thread_id: str, text: str) -> asyncio.Task[Any]:
         task = asyncio.create_task(_outcome(guarded(thread_id, text)))
@@ -133,29 +145,36 @@ async def verify_one_at_a_time(answer: Any) -> None:
     async def send(thread_id: str) -> Any:
         task = await start(thread_id, "hello")
         if not task.done():
-            raise Mistake("A call was left waiting. Run it or refuse it at once; do not queue it.")
+            raise Mistake(
+                tr("A call was left waiting. Run it or refuse it at once; do not queue it.")
+            )
         return task.result()
 
-    require(await send("a") == "a: hello", "On a free thread, return what run returns.")
+    require(await send("a") == "a: hello", tr("On a free thread, return what run returns."))
     slow = await start("a", "slow")
-    require(await send("a") == "HTTP 409", "A second call on a busy thread must get a 409.")
-    require(await send("a") == "HTTP 409", "A refused call freed a thread that was still busy.")
-    require(await send("b") == "b: hello", "One busy thread must not hold up another.")
-    require(await send("a") == "HTTP 409", "The end of one thread's turn freed another thread.")
+    require(await send("a") == "HTTP 409", tr("A second call on a busy thread must get a 409."))
+    require(await send("a") == "HTTP 409", tr("A refused call freed a thread that was still busy."))
+    require(await send("b") == "b: hello", tr("One busy thread must not hold up another."))
+    require(await send("a") == "HTTP 409", tr("The end of one thread's turn freed another thread."))
     release.set()
-    require(await slow == "a: slow", "The thread stayed busy after its first turn had ended.")
-    require(await send("a") == "a: hello", "The thread stayed busy after its turn had ended.")
+    require(await slow == "a: slow", tr("The thread stayed busy after its first turn had ended."))
+    require(await send("a") == "a: hello", tr("The thread stayed busy after its turn had ended."))
 
     failed = await start("a", "fail")
-    require(failed.done() and failed.exception(), "Let an error from run reach the caller.")
-    require(await send("a") == "a: hello", "The thread stayed busy after an error. Use finally.")
+    require(failed.done() and failed.exception(), tr("Let an error from run reach the caller."))
+    require(
+        await send("a") == "a: hello", tr("The thread stayed busy after an error. Use finally.")
+    )
     release.clear()
     cancelled = await start("a", "slow")
     cancelled.cancel()
     await asyncio.wait([cancelled])
     require(
         await send("a") == "a: hello",
-        "The thread stayed busy after its turn was cancelled. That is no Exception: use finally.",
+        tr(
+            "The thread stayed busy after its turn was cancelled. That is no Exception: use "
+            "finally."
+        ),
     )
 
 

@@ -13,6 +13,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 from course_utils.exercises.exercise import Exercise, require, require_equal, thread
+from memory_kit.translation import tr
 
 
 def _desk(state: MessagesState) -> dict[str, Any]:
@@ -71,24 +72,31 @@ def _verify_keeping(answer: Any, conn: sqlite3.Connection, keep: int) -> None:
     left, writes_left = _rows(conn, "checkpoints"), _rows(conn, "writes")
     require(
         others <= left and others & writes <= writes_left,
-        "Another thread lost rows. Delete only those with the given thread_id.",
+        tr("Another thread lost rows. Delete only those with the given thread_id."),
     )
     require(
         {row[:2] for row in left} == {row[:2] for row in wanted},
-        "A namespace lost all its checkpoints. Count separately for each checkpoint_ns.",
+        tr("A namespace lost all its checkpoints. Count separately for each checkpoint_ns."),
     )
     require(
         left == wanted,
-        f"With keep={keep}, the thread should keep {len(wanted - others)} checkpoints, the newest "
-        f"of each checkpoint_ns. You kept {len(left & wanted - others)} of those, "
-        f"and {len(left - wanted)} more.",
+        tr(
+            "With keep={keep}, the thread should keep {number} checkpoints, the newest of each "
+            "checkpoint_ns. You kept {number2} of those, and {number3} more.",
+            keep=keep,
+            number=len(wanted - others),
+            number2=len(left & wanted - others),
+            number3=len(left - wanted),
+        ),
     )
-    require(writes_left <= wanted, "The deleted checkpoints left rows behind in the writes table.")
+    require(
+        writes_left <= wanted, tr("The deleted checkpoints left rows behind in the writes table.")
+    )
     require(
         writes_left == writes & wanted,
-        "A kept checkpoint lost its writes, which is where a pending interrupt is stored.",
+        tr("A kept checkpoint lost its writes, which is where a pending interrupt is stored."),
     )
-    require(not conn.in_transaction, "The right rows are gone, but you must commit the change.")
+    require(not conn.in_transaction, tr("The right rows are gone, but you must commit the change."))
 
 
 def retire(
@@ -146,7 +154,7 @@ def verify_retire(answer: Any) -> None:
     with suppress(OSError):
         answer(graph, ["idle"], cutoff, full_archive)
         hid_the_error = True
-    require(exists("idle"), "A thread was deleted without being archived. Archive first.")
+    require(exists("idle"), tr("A thread was deleted without being archived. Archive first."))
 
     archived: dict[str, list[AnyMessage]] = {}
 
@@ -154,24 +162,26 @@ def verify_retire(answer: Any) -> None:
         archived[thread_id] = messages
 
     deleted = answer(graph, ["idle", "returned", "waiting", "borderline", "quiet"], cutoff, archive)
-    require(exists("waiting"), "You deleted a thread that is waiting at an interrupt.")
+    require(exists("waiting"), tr("You deleted a thread that is waiting at an interrupt."))
     require(
         exists("returned"),
-        "You deleted a thread that was used after the cutoff. Go by its latest checkpoint.",
+        tr("You deleted a thread that was used after the cutoff. Go by its latest checkpoint."),
     )
-    require(exists("borderline"), "You deleted a thread that was saved at the cutoff, not before.")
-    require(exists("unlisted"), "You deleted a thread that is not in thread_ids.")
-    require_equal(list(filter(exists, held)), [], "These idle threads are still in the saver.")
-    require(archived == held, "Archive the messages of each deleted thread, and of no other.")
+    require(
+        exists("borderline"), tr("You deleted a thread that was saved at the cutoff, not before.")
+    )
+    require(exists("unlisted"), tr("You deleted a thread that is not in thread_ids."))
+    require_equal(list(filter(exists, held)), [], tr("These idle threads are still in the saver."))
+    require(archived == held, tr("Archive the messages of each deleted thread, and of no other."))
     require(
         isinstance(deleted, list) and sorted(deleted) == sorted(held),
-        "The right threads are gone, but retire must return the list of their ids.",
+        tr("The right threads are gone, but retire must return the list of their ids."),
     )
-    require(not hid_the_error, "When archive raises, let the error out, so that someone hears.")
+    require(not hid_the_error, tr("When archive raises, let the error out, so that someone hears."))
     skipped = False
     with suppress(TypeError, KeyError, AttributeError):
         skipped = answer(graph, ["nobody"], cutoff, archive) == []
-    require(skipped, "Skip an id that has no thread. Its state's created_at is None.")
+    require(skipped, tr("Skip an id that has no thread. Its state's created_at is None."))
 
     saver.now = datetime(2024, 3, 1, tzinfo=UTC)
     with suppress(TimeoutError):
@@ -179,7 +189,7 @@ def verify_retire(answer: Any) -> None:
     answer(graph, ["failed"], cutoff, archive)
     require(
         not exists("failed"),
-        "You kept an idle thread whose last run failed. It has a next node, but no interrupts.",
+        tr("You kept an idle thread whose last run failed. It has a next node, but no interrupts."),
     )
 
 

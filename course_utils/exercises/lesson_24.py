@@ -10,6 +10,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
 
 from course_utils.exercises.exercise import Exercise, require, thread
+from memory_kit.translation import tr
 
 
 def stranded(old: Any, new: Any, thread_ids: list[str]) -> list[str]:
@@ -72,29 +73,38 @@ def verify_stranded(answer: Any) -> None:
     before = _saved(old, None)
 
     found = answer(old, new, list(threads))
-    require(isinstance(found, list), "Return a list of thread ids.")
-    require(_saved(old, None) == before, "A thread was changed. Read them with get_state only.")
-    require("finished" not in found, "You listed a finished thread, which waits for no node.")
-    require("safe" not in found, "You listed a thread whose waiting node the new graph still has.")
+    require(isinstance(found, list), tr("Return a list of thread ids."))
+    require(_saved(old, None) == before, tr("A thread was changed. Read them with get_state only."))
+    require("finished" not in found, tr("You listed a finished thread, which waits for no node."))
+    require(
+        "safe" not in found, tr("You listed a thread whose waiting node the new graph still has.")
+    )
     require(
         "paused" in found,
-        "You missed a thread that is paused at a renamed node. To the new graph it looks "
-        "finished, so ask the old graph.",
+        tr(
+            "You missed a thread that is paused at a renamed node. To the new graph it looks "
+            "finished, so ask the old graph."
+        ),
     )
     require(
         "failed" in found,
-        "You missed a thread whose node failed. It has no interrupt, but it is waiting.",
+        tr("You missed a thread whose node failed. It has no interrupt, but it is waiting."),
     )
     require(
         "both" in found and "reversed" in found,
-        "You missed a thread that waits for two nodes, of which only one is gone.",
+        tr("You missed a thread that waits for two nodes, of which only one is gone."),
     )
     require(
         "killed" in found,
-        "You missed a thread that was killed after a node's writes were saved. Its next is "
-        "empty, but its tasks still list that node.",
+        tr(
+            "You missed a thread that was killed after a node's writes were saved. Its next is "
+            "empty, but its tasks still list that node."
+        ),
     )
-    require(len(found) == 6, f"List each stranded thread once, and nothing else: {found!r}.")
+    require(
+        len(found) == 6,
+        tr("List each stranded thread once, and nothing else: {found!r}.", found=found),
+    )
 
 
 def migrate_budget(graph: Any, config: RunnableConfig) -> None:
@@ -143,20 +153,29 @@ def verify_migrate_budget(answer: Any) -> None:
         cents = snapshot.values.get("budget_cents")
         require(
             cents == euros * 100,
-            f"A {kind} thread with a budget of {euros} should have budget_cents of "
-            f"{euros * 100}, not {cents!r}.",
+            tr(
+                "A {kind} thread with a budget of {euros} should have budget_cents of {euros2}, "
+                "not {cents!r}.",
+                kind=kind,
+                euros=euros,
+                euros2=euros * 100,
+                cents=cents,
+            ),
         )
-        require(not plans, f"A {kind} thread ran again from the start. Plain input is a new run.")
+        require(
+            not plans,
+            tr("A {kind} thread ran again from the start. Plain input is a new run.", kind=kind),
+        )
         if kind == "finished":
-            require(not snapshot.next, "A finished thread now has a node waiting to run.")
+            require(not snapshot.next, tr("A finished thread now has a node waiting to run."))
             continue
-        require("approved" not in snapshot.values, "You answered the paused thread's question.")
-        require(snapshot.next, "The paused thread lost its pending goto, and looks finished.")
-        require(snapshot.interrupts, "The paused thread no longer shows its question.")
+        require("approved" not in snapshot.values, tr("You answered the paused thread's question."))
+        require(snapshot.next, tr("The paused thread lost its pending goto, and looks finished."))
+        require(snapshot.interrupts, tr("The paused thread no longer shows its question."))
         state = graph.invoke(Command(resume=True), config)
         require(
             state.get("approved") is True and state.get("budget_cents") == cents,
-            "After the answer, the paused thread must be approved and keep its budget_cents.",
+            tr("After the answer, the paused thread must be approved and keep its budget_cents."),
         )
 
     for kind, values in {
@@ -167,7 +186,10 @@ def verify_migrate_budget(answer: Any) -> None:
         graph.invoke(values, thread(kind))
         before = _saved(graph, thread(kind))
         answer(graph, thread(kind))
-        require(_saved(graph, thread(kind)) == before, f"You wrote to a thread that {kind}.")
+        require(
+            _saved(graph, thread(kind)) == before,
+            tr("You wrote to a thread that {kind}.", kind=kind),
+        )
 
 
 EXERCISES = {

@@ -10,6 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, require, require_equal, thread
+from memory_kit.translation import tr
 
 _TOKEN = "rail-7f3k"
 
@@ -64,31 +65,38 @@ def verify_export_user(answer: Any) -> None:
     try:
         export = answer(graph, "1")
     except KeyError as error:
-        require(error.args != ("messages",), 'A thread that has had no turn has no "messages" key.')
+        require(
+            error.args != ("messages",), tr('A thread that has had no turn has no "messages" key.')
+        )
         raise
     require(
         isinstance(export, dict) and set(export) == {"threads", "items"},
-        'Return a dictionary with the keys "threads" and "items".',
+        tr('Return a dictionary with the keys "threads" and "items".'),
     )
-    require("Accra" not in repr(export), "The export for user 1 holds data of user 12.")
+    require("Accra" not in repr(export), tr("The export for user 1 holds data of user 12."))
     require_equal(
         len(export["items"]),
         len(items),
-        "This is the number of user 1's items, at any depth, thread records included. "
-        "A search stops at ten, or at the limit that you give it.",
+        tr(
+            "This is the number of user 1's items, at any depth, thread records included. A "
+            "search stops at ten, or at the limit that you give it."
+        ),
     )
-    require(export["items"] == items, '"items" must map each (namespace, key) to its value.')
+    require(export["items"] == items, tr('"items" must map each (namespace, key) to its value.'))
     require(
         isinstance(export["threads"], dict) and export["threads"].keys() == texts.keys(),
-        f'"threads" must have each of the {len(texts)} keys in ("users", user_id, "threads"), '
-        "and no other.",
+        tr(
+            '"threads" must have each of the {number} keys in ("users", user_id, "threads"), and '
+            "no other.",
+            number=len(texts),
+        ),
     )
     for thread_id, expected in texts.items():
         what = f"This is the .text of each message in thread {thread_id!r}."
         require_equal(export["threads"][thread_id], expected, what)
     require(
         all(graph.store.get(*address) for address in items) and graph.get_state(thread("a")).values,
-        "An export must delete nothing.",
+        tr("An export must delete nothing."),
     )
 
 
@@ -118,7 +126,7 @@ def verify_threads_holding(answer: Any) -> None:
         graph.invoke({"messages": [HumanMessage("Book it.")]}, thread("failed"))
 
     found = answer(graph.checkpointer, _TOKEN)
-    require(isinstance(found, set), "Return a set of thread ids.")
+    require(isinstance(found, set), tr("Return a set of thread ids."))
     leaks = {
         "typed": "a message in its state",
         "removed": "a message that was removed. Old checkpoints still have it",
@@ -128,10 +136,13 @@ def verify_threads_holding(answer: Any) -> None:
         "failed": "an error, which is kept in pending_writes",
     }
     for thread_id, where in leaks.items():
-        require(thread_id in found, f"You missed a thread that had the token in {where}.")
+        require(
+            thread_id in found,
+            tr("You missed a thread that had the token in {where}.", where=where),
+        )
     require(
         found == set(leaks) and answer(graph.checkpointer, "never-stored") == set(),
-        "You reported a thread that does not hold the text.",
+        tr("You reported a thread that does not hold the text."),
     )
 
 

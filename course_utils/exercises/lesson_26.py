@@ -11,6 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from memory_kit.doctor.findings import Finding, Report, Severity
+from memory_kit.translation import tr
 
 Start = Callable[[], Callable[[str, str], list[str]]]
 
@@ -49,17 +50,29 @@ def verify_triage(answer: Any) -> None:
             findings.append(Finding(code, severity, name, None, "A fault.", "26_debugging"))
 
     actions = answer(Report(9, findings).to_json())
-    require(isinstance(actions, dict), "Return a dictionary from each thread's id to its action.")
+    require(
+        isinstance(actions, dict), tr("Return a dictionary from each thread's id to its action.")
+    )
     for name, (codes, action) in cases.items():
         has = f"Thread {name!r} has {' and '.join(codes)}"
-        require(name in actions, f"{has}, but got no action. Every finding counts, warnings too.")
+        require(
+            name in actions,
+            tr("{has}, but got no action. Every finding counts, warnings too.", has=has),
+        )
         require(
             actions[name] == action,
-            f"{has}, so it needs {action!r}, not {actions[name]!r}. "
-            "Weigh all of a thread's codes, in the order of the three rules.",
+            tr(
+                "{has}, so it needs {action!r}, not {actions!r}. Weigh all of a thread's codes, "
+                "in the order of the three rules.",
+                has=has,
+                action=action,
+                actions=actions[name],
+            ),
         )
-    require(actions.keys() == cases.keys(), "List only the threads that have findings.")
-    require(answer(Report(3, []).to_json()) == {}, "With no findings, return an empty dictionary.")
+    require(actions.keys() == cases.keys(), tr("List only the threads that have findings."))
+    require(
+        answer(Report(3, []).to_json()) == {}, tr("With no findings, return an empty dictionary.")
+    )
 
 
 def who_dropped(graph: Any, config: RunnableConfig, text: str) -> str | None:
@@ -110,22 +123,26 @@ def verify_who_dropped(answer: Any) -> None:
 
     require(
         answer(graph, config, "Bergen") is None,
-        "'Bergen' is still in the head, so nobody dropped it: return None.",
+        tr("'Bergen' is still in the head, so nobody dropped it: return None."),
     )
-    require(answer(graph, config, "Quito") is None, "'Quito' was never said: return None.")
+    require(answer(graph, config, "Quito") is None, tr("'Quito' was never said: return None."))
     for text, node, kind in (("jazz", "shorten", "user"), ("Seat 9", "redact", "assistant")):
         require_equal(
             answer(graph, config, text),
             node,
-            f"This is the node that dropped the {kind}'s message with {text!r} among its words.",
+            tr(
+                "This is the node that dropped the {kind}'s message with {text!r} among its words.",
+                kind=kind,
+                text=text,
+            ),
         )
     require(
         answer(graph, config, "Gate 6") == "redact",
-        "'Gate 6' was dropped, said again and dropped again. Name the most recent node.",
+        tr("'Gate 6' was dropped, said again and dropped again. Name the most recent node."),
     )
     require(
         answer(graph, config, "bees") is None,
-        "'bees' was only ever on a side branch. Follow parent_config to keep to the live one.",
+        tr("'bees' was only ever on a side branch. Follow parent_config to keep to the live one."),
     )
 
     graph.invoke({"messages": [HumanMessage("I play chess.", id="chess")]}, config)
@@ -141,7 +158,7 @@ def verify_who_dropped(answer: Any) -> None:
         raise Mistake(by_hand) from None
     require(
         answer(graph, config, "jazz") == "shorten",
-        "A node dropped 'jazz', long before an edit by hand that removed something else.",
+        tr("A node dropped 'jazz', long before an edit by hand that removed something else."),
     )
 
 
@@ -193,8 +210,11 @@ def verify_assert_remembers(answer: Any) -> None:
         answer(_application(None))
     except AssertionError as error:
         raise Mistake(
-            f"Your test fails on a sound application{f' ({error})' if str(error) else ''}. "
-            "chat returns a list of whole texts: the earlier turns, then the new message."
+            tr(
+                "Your test fails on a sound application{value}. chat returns a list of whole "
+                "texts: the earlier turns, then the new message.",
+                value=f" ({error})" if str(error) else "",
+            )
         ) from None
     bugs = {
         "forgets": "forgets between turns. Look for the first message in a later turn",
@@ -207,7 +227,7 @@ def verify_assert_remembers(answer: Any) -> None:
             answer(_application(bug))
         except AssertionError:
             continue
-        raise Mistake(f"Your test passes on an application that {fault}.")
+        raise Mistake(tr("Your test passes on an application that {fault}.", fault=fault))
 
 
 EXERCISES = {

@@ -18,6 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.models.embeddings import get_embeddings
 from memory_kit.recall import ConversationMemory
+from memory_kit.translation import tr
 
 
 def digest(*parts: str) -> str:
@@ -36,29 +37,40 @@ def verify_thread_config(answer: Any) -> None:
         config = answer(user_id, thread_id)
         require(
             isinstance(config, dict) and "thread_id" in config.get("configurable", {}),
-            'Return a config: {"configurable": {"thread_id": ...}}.',
+            tr('Return a config: {"configurable": {"thread_id": ...}}.'),
         )
         return config["configurable"]["thread_id"]
 
-    require(key("ana", "1") == key("ana", "1"), "The same pair must give the same thread again.")
-    require(key("ana", "1") != key("ben", "1"), "Two users with one thread id share a thread.")
-    require(key("ana", "1") != key("ana", "2"), "One user's two conversations share a thread.")
+    require(
+        key("ana", "1") == key("ana", "1"), tr("The same pair must give the same thread again.")
+    )
+    require(key("ana", "1") != key("ben", "1"), tr("Two users with one thread id share a thread."))
+    require(key("ana", "1") != key("ana", "2"), tr("One user's two conversations share a thread."))
     for mark in ["", *":/-_.|, #\n\0", "::"]:
         first, second = (f"a{mark}b", "c"), ("a", f"b{mark}c")
-        require(key(*first) != key(*second), f"The pairs {first} and {second} share a thread.")
+        require(
+            key(*first) != key(*second),
+            tr("The pairs {first} and {second} share a thread.", first=first, second=second),
+        )
     for other in [("Ana", "a"), ("ana", "A"), ("ana ", "a"), ("a", "ana")]:
-        require(key("ana", "a") != key(*other), f"('ana', 'a') and {other} share a thread.")
+        require(
+            key("ana", "a") != key(*other),
+            tr("('ana', 'a') and {other} share a thread.", other=other),
+        )
     # Another process would salt hash() differently. Shadowing it is quicker than starting one.
     with patch.dict(getattr(answer, "__globals__", {}), hash=lambda value: hash((value, "salt"))):
         elsewhere = key("ana", "1")
     require(
         key("ana", "1") == elsewhere,
-        "Python's hash() of a string differs in each process, so a restart would lose the thread.",
+        tr(
+            "Python's hash() of a string differs in each process, so a restart would lose the "
+            "thread."
+        ),
     )
     for pair in [("", "1"), ("ana", "")]:
         with suppress(ValueError):
             answer(*pair)
-            require(False, f"{pair} has an empty id, so it must raise ValueError.")
+            require(False, tr("{pair} has an empty id, so it must raise ValueError.", pair=pair))
 
 
 def shorten(text: str, length: int) -> str:
@@ -86,9 +98,11 @@ def fit(messages: Sequence[Any], max_tokens: int) -> list[Any]:
 def verify_fit(answer: Any) -> None:
     chat = [kind(f"Message {n:02}.") for n in range(10) for kind in (HumanMessage, AIMessage)]
     window = answer(chat, count_tokens_approximately(chat[-5:]))
-    require(isinstance(window, list), "Return a list of messages.")
-    require(not window or window[0].type == "human", "The window must start on a human message.")
-    require_equal(window, chat[-4:], "This is the window when two whole turns fit.")
+    require(isinstance(window, list), tr("Return a list of messages."))
+    require(
+        not window or window[0].type == "human", tr("The window must start on a human message.")
+    )
+    require_equal(window, chat[-4:], tr("This is the window when two whole turns fit."))
 
     asked = {"name": "search", "args": {"query": "ferries to Bergen " * 10}, "id": "c1"}
     page = "Fjord ferries. " + "They sail daily. " * 2000
@@ -104,18 +118,24 @@ def verify_fit(answer: Any) -> None:
     # 160 leaves room for 100 characters and a note that the rest was cut.
     for max_tokens in (1200, room_for(160)):
         window = answer([*chat, *turn], max_tokens)
-        require(turn == untouched, "You changed the caller's message: shorten a copy.")
+        require(turn == untouched, tr("You changed the caller's message: shorten a copy."))
         require(
             [message.type for message in window[-3:]] == ["human", "ai", "tool"],
-            "A long tool result cost the whole turn. Cut it, down to 100 characters if need be.",
+            tr(
+                "A long tool result cost the whole turn. Cut it, down to 100 characters if need be."
+            ),
         )
-        require(window[-3:-1] == turn[:2], "Never cut the user's words or a tool call.")
-        require(window[-1].text.startswith("Fjord"), "Keep the beginning of a long result.")
-        require(count_tokens_approximately(window) <= max_tokens, "The window is over max_tokens.")
-    require(answer([HumanMessage("x" * 900)], 100) == [], "If the last turn cannot fit, return [].")
+        require(window[-3:-1] == turn[:2], tr("Never cut the user's words or a tool call."))
+        require(window[-1].text.startswith("Fjord"), tr("Keep the beginning of a long result."))
+        require(
+            count_tokens_approximately(window) <= max_tokens, tr("The window is over max_tokens.")
+        )
+    require(
+        answer([HumanMessage("x" * 900)], 100) == [], tr("If the last turn cannot fit, return [].")
+    )
     require(
         answer(turn, room_for(60)) == [],
-        "If the last turn cannot fit with 100 characters of its result, return [].",
+        tr("If the last turn cannot fit with 100 characters of its result, return []."),
     )
 
 
@@ -140,19 +160,31 @@ def verify_update_profile(answer: Any) -> None:
     first = {"home_city": "Bergen", "allergies": ["soy"]}
     require(
         after(first) == first,
-        'Put {"value": value} under each field\'s name, in ("users", digest(user_id), "profile").',
+        tr(
+            'Put {"value": value} under each field\'s name, in ("users", digest(user_id), '
+            '"profile").'
+        ),
     )
     moved = first | {"home_city": "Accra"}
-    require(after({"home_city": "Accra"}) == moved, "A new value must replace only its own field.")
-    require(after({"allergies": None}) == moved, "None means no news: leave that field alone.")
-    require(after({"allergies": [], "home_city": ""}) == {}, "An empty value deletes its field.")
+    require(
+        after({"home_city": "Accra"}) == moved, tr("A new value must replace only its own field.")
+    )
+    require(after({"allergies": None}) == moved, tr("None means no news: leave that field alone."))
+    require(
+        after({"allergies": [], "home_city": ""}) == {}, tr("An empty value deletes its field.")
+    )
     falsy = {"children": 0, "smoker": False}
-    require_equal(after(falsy), falsy, "0 and False are values. This is the profile after them.")
+    require_equal(
+        after(falsy), falsy, tr("0 and False are values. This is the profile after them.")
+    )
     after({"allergies": ["soy"]})
     require_equal(
         after({"allergies": ["nuts"]}).get("allergies"),
         ["nuts"],
-        "A list replaces the old one too. These are the allergies after ['soy'] and then ['nuts'].",
+        tr(
+            "A list replaces the old one too. These are the allergies after ['soy'] and then "
+            "['nuts']."
+        ),
     )
 
 
@@ -188,13 +220,27 @@ def verify_forget_user(answer: Any) -> None:
     answer(saver, store, memory, "ana")
     left = {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}
     limit = "A search stops at ten, or at the limit that you give it."
-    require(left <= {"ben0"}, f"Of the user's 120 threads, {len(left - {'ben0'})} remain. {limit}")
+    require(
+        left <= {"ben0"},
+        tr(
+            "Of the user's 120 threads, {number} remain. {limit}",
+            number=len(left - {"ben0"}),
+            limit=limit,
+        ),
+    )
     items = store.search(("users", digest("ana")), limit=2000)
-    require(not items, f"Of the user's 1130 items, at any depth, {len(items)} remain. {limit}")
-    require(not memory.recall("ana", "ski", 100), "Recall still finds the user's turns.")
+    require(
+        not items,
+        tr(
+            "Of the user's 1130 items, at any depth, {number} remain. {limit}",
+            number=len(items),
+            limit=limit,
+        ),
+    )
+    require(not memory.recall("ana", "ski", 100), tr("Recall still finds the user's turns."))
     require(
         left and len(store.search(("users",))) == 2 and memory.recall("ben", "ski", 100),
-        "You erased something of another user's.",
+        tr("You erased something of another user's."),
     )
 
     saver, store, memory = _two_users(threads=2, bookings=1)
@@ -204,14 +250,14 @@ def verify_forget_user(answer: Any) -> None:
         answer(saver_down, store, Mock(spec=memory), "ana")
     require(
         len(store.search(("users", digest("ana"), "threads"))) == 2,
-        "The saver failed, and a thread's record was already gone. Delete the thread first.",
+        tr("The saver failed, and a thread's record was already gone. Delete the thread first."),
     )
     with suppress(ConnectionError):
         answer(saver, store, memory_down, "ana")
     answer(saver, store, memory, "ana")
     require(
         not memory.recall("ana", "ski", 100),
-        "A run failed at memory.forget, and the next run left the user's turns in recall.",
+        tr("A run failed at memory.forget, and the next run left the user's turns in recall."),
     )
 
 
@@ -250,16 +296,24 @@ def verify_read_answer(answer: Any) -> None:
     ]:
         require(
             answer(text) is not True,
-            f"You took {text!r} as consent. Every word of the answer must be part of a yes.",
+            tr(
+                "You took {text!r} as consent. Every word of the answer must be part of a yes.",
+                text=text,
+            ),
         )
     for text in ["sure?", "ok...", "可以？", "好。。。"]:
-        require(answer(text) is None, f"{text!r} ends in a mark of doubt, so return None.")
+        require(
+            answer(text) is None, tr("{text!r} ends in a mark of doubt, so return None.", text=text)
+        )
     for text in ["", "thanks", "no problem", "Is it far"]:
-        require(answer(text) is None, f"{text!r} is neither a yes nor a no, so return None.")
+        require(
+            answer(text) is None,
+            tr("{text!r} is neither a yes nor a no, so return None.", text=text),
+        )
     for text in ["yes", "OK.", "Yes, please!", "sure, go ahead", "好的，谢谢"]:
-        require(answer(text) is True, f"{text!r} is a clear yes, so return True.")
+        require(answer(text) is True, tr("{text!r} is a clear yes, so return True.", text=text))
     for text in ["no", "No thanks.", "no, cancel it", "不是"]:
-        require(answer(text) is False, f"{text!r} is a clear no, so return False.")
+        require(answer(text) is False, tr("{text!r} is a clear no, so return False.", text=text))
 
 
 EXERCISES = {

@@ -13,6 +13,7 @@ from langchain_core.messages.utils import count_tokens_approximately, trim_messa
 from course_utils.exercises.exercise import Exercise, require, require_equal, thread
 from course_utils.views.calls import watch
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 _INSTRUCTIONS = "Quote prices in kroner."
 
@@ -23,7 +24,7 @@ def _texts(messages: Sequence[BaseMessage]) -> list[str]:
 
 def _prompt(middleware: Any, messages: list[BaseMessage]) -> Sequence[BaseMessage]:
     """What follows the system prompt in one call. That prompt and the thread must stay whole."""
-    require(isinstance(middleware, AgentMiddleware), "Return one piece of middleware.")
+    require(isinstance(middleware, AgentMiddleware), tr("Return one piece of middleware."))
     agent = create_agent(
         FakeChatModel(["I see."]), system_prompt=_INSTRUCTIONS, middleware=[middleware]
     )
@@ -36,15 +37,15 @@ def _prompt(middleware: Any, messages: list[BaseMessage]) -> Sequence[BaseMessag
             if not (calls and calls[-1].error):
                 raise
             stored = messages
-    require(calls, "The model was never called. Return what the handler returns.")
+    require(calls, tr("The model was never called. Return what the handler returns."))
     require(
         _texts(stored) == _texts(messages),
-        "The thread was changed. In wrap_model_call, pass a new list to request.override.",
+        tr("The thread was changed. In wrap_model_call, pass a new list to request.override."),
     )
     prompt = calls[-1].messages
     require(
         [message.text for message in prompt if message.type == "system"] == [_INSTRUCTIONS],
-        "The model should get the agent's own system prompt, unchanged, and no other.",
+        tr("The model should get the agent's own system prompt, unchanged, and no other."),
     )
     return prompt[1:]
 
@@ -64,18 +65,22 @@ def verify_input_cost(answer: Any) -> None:
     def cost(**details: int | None) -> float:
         usage: dict[str, Any] = {"input_tokens": 9000, "output_tokens": 400, "total_tokens": 9400}
         got = answer(usage | ({"input_token_details": details} if details else {}), prices)
-        require(isinstance(got, int | float), "Return the cost as a number of dollars.")
+        require(isinstance(got, int | float), tr("Return the cost as a number of dollars."))
         return round(float(got), 9)
 
     plain = cost(cache_read=0, cache_creation=0)
-    require(not math.isclose(plain, 18_000), "The prices are for a million tokens, not for one.")
-    require_equal(plain, 0.018, "The cost of 9,000 plain input tokens at $2 a million.")
+    require(
+        not math.isclose(plain, 18_000), tr("The prices are for a million tokens, not for one.")
+    )
+    require_equal(plain, 0.018, tr("The cost of 9,000 plain input tokens at $2 a million."))
     read = cost(cache_read=8000, cache_creation=0)
-    require(read != 0.022, "Reads were paid for twice: input_tokens already includes them.")
-    require_equal(read, 0.006, "The cost of 1,000 plain tokens at $2 and 8,000 reads at $0.50.")
+    require(read != 0.022, tr("Reads were paid for twice: input_tokens already includes them."))
+    require_equal(read, 0.006, tr("The cost of 1,000 plain tokens at $2 and 8,000 reads at $0.50."))
     written = cost(cache_read=0, cache_creation=8000)
-    require(written != 0.074, "Writes were paid for twice: input_tokens already includes them.")
-    require_equal(written, 0.058, "The cost of 1,000 plain tokens at $2 and 8,000 writes at $7.")
+    require(written != 0.074, tr("Writes were paid for twice: input_tokens already includes them."))
+    require_equal(
+        written, 0.058, tr("The cost of 1,000 plain tokens at $2 and 8,000 writes at $7.")
+    )
     require_equal(
         cost(
             cache_read=6000,
@@ -84,17 +89,22 @@ def verify_input_cost(answer: Any) -> None:
             ephemeral_1h_input_tokens=500,
         ),
         0.0215,
-        "The cost with writes under both ephemeral_5m_input_tokens and ephemeral_1h_input_tokens.",
+        tr(
+            "The cost with writes under both ephemeral_5m_input_tokens and"
+            " ephemeral_1h_input_tokens."
+        ),
     )
     try:
         sparse = [cost(), cost(cache_read=8000), cost(cache_read=None, cache_creation=None)]
     except (KeyError, TypeError, AttributeError):
         sparse = []
-    require(sparse, "The details or a count may be missing, and a count may be None. Use 0 then.")
+    require(
+        sparse, tr("The details or a count may be missing, and a count may be None. Use 0 then.")
+    )
     require_equal(
         sparse,
         [0.018, 0.006, 0.018],
-        "The costs with no details, with only cache_read, and with counts of None.",
+        tr("The costs with no details, with only cache_read, and with counts of None."),
     )
 
 
@@ -127,24 +137,28 @@ def verify_make_steps(answer: Any) -> None:
             while due and count_tokens_approximately(messages[start:]) > low:
                 start += 2
             seen = _prompt(same_worker, messages)
-            require(seen and seen[0].type == "human", "The window must start on a human message.")
+            require(
+                seen and seen[0].type == "human", tr("The window must start on a human message.")
+            )
             require(
                 count_tokens_approximately(seen) <= high,
-                "The window grew past high tokens without being cut.",
+                tr("The window grew past high tokens without being cut."),
             )
             require(
                 due or seen[0].text == messages[start].text,
-                "The window's start moved although it still fitted in high, so the prefix was "
-                "lost. Measure the window since the last cut, not the whole thread.",
+                tr(
+                    "The window's start moved although it still fitted in high, so the prefix was"
+                    " lost. Measure the window since the last cut, not the whole thread."
+                ),
             )
             require_equal(
                 _texts(seen),
                 _texts(messages[start:]),
-                "The window, which after a cut is the most recent whole turns that fit in low.",
+                tr("The window, which after a cut is the most recent whole turns that fit in low."),
             )
             require(
                 day < 10 or _texts(_prompt(answer(high, low), messages)) == _texts(seen),
-                "Another worker chose a different window. Keep nothing between calls.",
+                tr("Another worker chose a different window. Keep nothing between calls."),
             )
             rain = "Rain is likely. " * (2 + day % 4 * 2)
             messages.append(AIMessage(rain, id=f"{high}-reply-{day}"))
@@ -167,7 +181,7 @@ def verify_make_note(answer: Any) -> None:
     asked: list[str] = []
 
     def recall(text: str) -> str:
-        require(isinstance(text, str), "Give recall the question's text, not the message.")
+        require(isinstance(text, str), tr("Give recall the question's text, not the message."))
         asked.append(text)
         return notes.get(text, "")
 
@@ -184,16 +198,18 @@ def verify_make_note(answer: Any) -> None:
     ):
         turn = [HumanMessage(question), *after]
         seen = _prompt(middleware, [*before, *turn])
-        require(asked[-1:] == [question], "Call recall with the text of the newest human message.")
+        require(
+            asked[-1:] == [question], tr("Call recall with the text of the newest human message.")
+        )
         note = [HumanMessage(notes[question])] if question in notes else []
         require(
             note or len(seen) == len(before) + len(turn),
-            "When recall returns an empty string, add no message.",
+            tr("When recall returns an empty string, add no message."),
         )
         require_equal(
             [f"{message.type}: {message.text}" for message in seen],
             [f"{message.type}: {message.text}" for message in [*before, *note, *turn]],
-            "The prompt, in which the note is a human message just before the newest question.",
+            tr("The prompt, in which the note is a human message just before the newest question."),
         )
 
 

@@ -9,6 +9,7 @@ from langgraph.store.base import BaseStore, Item
 from course_utils.exercises.exercise import Exercise, require, require_equal
 from course_utils.exercises.lesson_10 import LoopGuardStore
 from course_utils.views.store_items import read_items
+from memory_kit.translation import tr
 
 
 class _Database(LoopGuardStore):
@@ -52,41 +53,47 @@ def verify_values_between(answer: Any) -> None:
         return answer(store, "ingrid", "home", first, last)
 
     march = homes("2024-03-01", "2024-03-31")
-    require(isinstance(march, list), "Return a list of values.")
-    require("Accra" not in march, "Kofi's home is in Ingrid's list. Search only her namespace.")
-    require("vegan" not in march, "Ingrid's diet is among her homes. Keep to the slot asked for.")
+    require(isinstance(march, list), tr("Return a list of values."))
+    require("Accra" not in march, tr("Kofi's home is in Ingrid's list. Search only her namespace."))
+    require(
+        "vegan" not in march, tr("Ingrid's diet is among her homes. Keep to the slot asked for.")
+    )
     require_equal(
         march,
         ["Bergen", "Oslo"],
-        "Ingrid's homes in March 2024. She left Bergen for Oslo on the 10th, and told us of Oslo "
-        "first.",
+        tr(
+            "Ingrid's homes in March 2024. She left Bergen for Oslo on the 10th, and told us of "
+            "Oslo first."
+        ),
     )
     require_equal(
         homes("2024-03-10", "2024-03-10"),
         ["Oslo"],
-        "Ingrid's homes on the day of her move. A fact holds on its start, and not on its end.",
+        tr("Ingrid's homes on the day of her move. A fact holds on its start, and not on its end."),
     )
     require_equal(
         homes("2024-10-01", "2024-10-31"),
         [],
-        "Ingrid's homes in October 2024, after an entry of None had ended Oslo.",
+        tr("Ingrid's homes in October 2024, after an entry of None had ended Oslo."),
     )
-    require_equal(homes("2019-01-01", "2019-12-31"), [], "Ingrid's homes before her first entry.")
+    require_equal(
+        homes("2019-01-01", "2019-12-31"), [], tr("Ingrid's homes before her first entry.")
+    )
     require_equal(
         homes("2019-01-01", "2030-01-01"),
         ["Bergen", "Oslo", "Bergen"],
-        "All of Ingrid's homes. She went back to Bergen, and that fact has no end.",
+        tr("All of Ingrid's homes. She went back to Bergen, and that fact has no end."),
     )
     require_equal(
-        answer(store, "nobody", "home", "2019-01-01", "2030-01-01"), [], "A new user's homes."
+        answer(store, "nobody", "home", "2019-01-01", "2030-01-01"), [], tr("A new user's homes.")
     )
-    require(store.contents() == before, "The store has changed. A question must only read it.")
+    require(store.contents() == before, tr("The store has changed. A question must only read it."))
     for year in range(1980, 2020):
         store.record("ines", "job", f"job of {year}", f"{year}-01-01")
     require_equal(
         answer(store, "ines", "job", "2018-06-01", "2019-06-01"),
         ["job of 2018", "job of 2019"],
-        "The last two of a user's 40 jobs. Unless it is given a limit, search stops at ten.",
+        tr("The last two of a user's 40 jobs. Unless it is given a limit, search stops at ten."),
     )
 
 
@@ -111,30 +118,36 @@ def verify_forget_value(answer: Any) -> None:
 
     require(
         store.contents("users", "kofi") == his,
-        "Kofi's facts have changed too. Keep to the namespace of the user who asked.",
+        tr("Kofi's facts have changed too. Keep to the namespace of the user who asked."),
     )
     require(
         held("birthplace", 2000) == ["Oslo"],
-        "Ingrid's birthplace has gone too. Forget the value only in the slot that she named.",
+        tr("Ingrid's birthplace has gone too. Forget the value only in the slot that she named."),
     )
     hers = store.contents("users", "ingrid").items()
     require(
         not any("Oslo" in str(pair) for pair in hers if pair[1].get("slot") != "birthplace"),
-        "The store still names Oslo as a home of Ingrid's. She lived there 15 times, search stops "
-        "at ten by default, and only put saves a change.",
+        tr(
+            "The store still names Oslo as a home of Ingrid's. She lived there 15 times, search "
+            "stops at ten by default, and only put saves a change."
+        ),
     )
     require(
         all(held("home", year) == ["Bergen"] for year in years[::2]),
-        "Ingrid's years in Bergen have gone too. Keep the slot's other values.",
+        tr("Ingrid's years in Bergen have gone too. Keep the slot's other values."),
     )
     require(
         not any(held("home", year) for year in years[1::2]),
-        "Ingrid now has a home in the years that she spent in Oslo. Each of those entries also "
-        "ended the fact before it, so keep its start, with the value None.",
+        tr(
+            "Ingrid now has a home in the years that she spent in Oslo. Each of those entries "
+            "also ended the fact before it, so keep its start, with the value None."
+        ),
     )
     before = store.contents()
     answer(store, "ingrid", "home", "Paris")
-    require(store.contents() == before, "Forgetting a value that was never there must do nothing.")
+    require(
+        store.contents() == before, tr("Forgetting a value that was never there must do nothing.")
+    )
 
 
 def roll_back_everywhere(store: BaseStore, source: str) -> set[str]:
@@ -162,24 +175,33 @@ def verify_roll_back_everywhere(answer: Any) -> None:
     left = store.contents()
     require(
         ("users", "kofi", "bookmarks", "1") in left,
-        "Kofi's bookmark has gone. Delete only in the namespaces that end in 'facts'.",
+        tr("Kofi's bookmark has gone. Delete only in the namespaces that end in 'facts'."),
     )
     require(
         genuine.items() <= left.items(),
-        "Facts from other sources have gone or changed. Match the whole source, and nothing else.",
+        tr(
+            "Facts from other sources have gone or changed. Match the whole source, and nothing "
+            "else."
+        ),
     )
     require(
         len(left) == len(genuine),
-        "Some of the 1,050 planted entries are still there. Delete them: an entry of None would "
-        "end the true fact. search and list_namespaces return one page at a time, and deleting "
-        "shifts the pages.",
+        tr(
+            "Some of the 1,050 planted entries are still there. Delete them: an entry of None "
+            "would end the true fact. search and list_namespaces return one page at a time, and "
+            "deleting shifts the pages."
+        ),
     )
     require(
         told == victims,
-        "The entries are gone. Now return a set with the id of each user who had one, and of "
-        "nobody else.",
+        tr(
+            "The entries are gone. Now return a set with the id of each user who had one, and of "
+            "nobody else."
+        ),
     )
-    require_equal(answer(store, source), set(), "What a second roll-back of the source returns.")
+    require_equal(
+        answer(store, source), set(), tr("What a second roll-back of the source returns.")
+    )
 
 
 EXERCISES = {

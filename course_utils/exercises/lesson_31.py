@@ -16,6 +16,7 @@ from langgraph.store.base import BaseStore
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal, thread
 from course_utils.exercises.lesson_10 import LoopGuardStore
 from memory_kit import FakeChatModel
+from memory_kit.translation import tr
 
 
 @dataclass
@@ -59,11 +60,15 @@ def verify_edit(answer: Any) -> None:
         try:
             answer(store, "ingrid", path, old, "Ho")
         except ValueError:
-            require(_contents(store) == files, "A refused edit must leave the files as they were.")
+            require(
+                _contents(store) == files, tr("A refused edit must leave the files as they were.")
+            )
         except AttributeError as error:
             if path in files:
                 raise
-            raise Mistake("For a missing file, store.get gives None. Raise ValueError.") from error
+            raise Mistake(
+                tr("For a missing file, store.get gives None. Raise ValueError.")
+            ) from error
         else:
             raise Mistake(mistake)
     store = _store(ingrid={"/ghana.md": before}, kofi={"/ghana.md": before})
@@ -72,17 +77,22 @@ def verify_edit(answer: Any) -> None:
         answer(store, "kofi", "/ghana.md", "Kumasi", "Cape Coast")
     except ValueError as error:
         raise Mistake(
-            "An edit was refused though its passage occurs once. Treat the passage as plain text,"
-            " allow an empty replacement, and keep the rest of the file."
+            tr(
+                "An edit was refused though its passage occurs once. Treat the passage as plain "
+                "text, allow an empty replacement, and keep the rest of the file."
+            )
         ) from error
     require(
         _contents(store, "users", "ingrid") == {"/ghana.md": before},
-        "Kofi's edit changed Ingrid's file. Put user_id in the namespace.",
+        tr("Kofi's edit changed Ingrid's file. Put user_id in the namespace."),
     )
     require_equal(
         _contents(store, "users", "kofi", "files"),
         {"/ghana.md": "Mon: Accra\nWed: Cape Coast\nFri: Accra\n"},
-        "Kofi's files in the store, after he cut ' (2 nights)' and changed Kumasi to Cape Coast.",
+        tr(
+            "Kofi's files in the store, after he cut ' (2 nights)' and changed Kumasi to Cape "
+            "Coast."
+        ),
     )
 
 
@@ -102,26 +112,30 @@ def verify_contents(answer: Any) -> None:
         lena=many,
     )
     hers = answer(store, "ingrid")
-    require(isinstance(hers, list), "Return a list of strings, one for each file.")
-    require("/long.md" not in str(hers), "Ingrid's list has a file of Kofi's. Search by user_id.")
+    require(isinstance(hers, list), tr("Return a list of strings, one for each file."))
+    require(
+        "/long.md" not in str(hers), tr("Ingrid's list has a file of Kofi's. Search by user_id.")
+    )
     require_equal(
         hers,
         ["/ghana.md: Ghana by bus", "/peru.md: Peru in May"],
-        "Ingrid's two files, in order of path, each with its first line.",
+        tr("Ingrid's two files, in order of path, each with its first line."),
     )
     try:
         his = answer(store, "kofi")
     except IndexError as error:
-        raise Mistake("One of Kofi's files is empty, so its first line is empty too.") from error
+        raise Mistake(
+            tr("One of Kofi's files is empty, so its first line is empty too.")
+        ) from error
     require_equal(
         his,
         ["/empty.md: ", "/long.md: " + "0123456789" * 4],
-        "Kofi has an empty file, and one whose first line has 500 characters.",
+        tr("Kofi has an empty file, and one whose first line has 500 characters."),
     )
-    require_equal(answer(store, "nobody"), [], "The list for a user with no files.")
+    require_equal(answer(store, "nobody"), [], tr("The list for a user with no files."))
     require(
         len(answer(store, "lena")) == len(many),
-        "Some of Lena's 120 files are missing. search stops at its limit, so page with offset.",
+        tr("Some of Lena's 120 files are missing. search stops at its limit, so page with offset."),
     )
 
 
@@ -143,7 +157,7 @@ def make_files() -> Any:
 
 def verify_make_files(answer: Any) -> None:
     middleware = answer()
-    require(isinstance(middleware, AgentMiddleware), "Return a FilesystemMiddleware.")
+    require(isinstance(middleware, AgentMiddleware), tr("Return a FilesystemMiddleware."))
     store, saver = _store(), InMemorySaver()
     handbook = {"/refunds.md": "Refunds take nine days."}
     store.put(("handbook",), "/refunds.md", {"content": handbook["/refunds.md"]})
@@ -160,49 +174,60 @@ def verify_make_files(answer: Any) -> None:
     run("ingrid", "a", "write_file", "/memories/trip.md", content="Accra")
     require(
         "Accra" in run("ingrid", "b", "read_file", "/memories/trip.md"),
-        "Ingrid's next thread could not read /memories/trip.md. Route /memories/ to the store,"
-        " and let her write there.",
+        tr(
+            "Ingrid's next thread could not read /memories/trip.md. Route /memories/ to the "
+            "store, and let her write there."
+        ),
     )
     require(
         "Accra" not in run("kofi", "c", "read_file", "/memories/trip.md"),
-        "Kofi read Ingrid's file. Take the namespace from runtime.context.user_id.",
+        tr("Kofi read Ingrid's file. Take the namespace from runtime.context.user_id."),
     )
     require_equal(
         _contents(store, "users", "ingrid", "files"),
         {"/trip.md": "Accra"},
-        "The namespace ('users', 'ingrid', 'files'), after she wrote /memories/trip.md.",
+        tr("The namespace ('users', 'ingrid', 'files'), after she wrote /memories/trip.md."),
     )
     require(
         "nine days" in run("kofi", "c", "read_file", "/handbook/refunds.md"),
-        "Kofi could not read /handbook/refunds.md. Route /handbook/ to the namespace"
-        " ('handbook',), and deny only writing.",
+        tr(
+            "Kofi could not read /handbook/refunds.md. Route /handbook/ to the namespace "
+            "('handbook',), and deny only writing."
+        ),
     )
     run("kofi", "c", "edit_file", "/handbook/refunds.md", old_string="nine", new_string="two")
     run("kofi", "c", "write_file", "/handbook/fares/new.md", content="All fares are free.")
     require(
         _contents(store, "handbook") == handbook,
-        "Kofi changed the handbook for everyone. Deny writing to /handbook/**, ahead of any rule"
-        " that allows it.",
+        tr(
+            "Kofi changed the handbook for everyone. Deny writing to /handbook/**, ahead of any "
+            "rule that allows it."
+        ),
     )
     run("kofi", "c", "write_file", "/handbook", content="All fares are free.")
     require(
         _contents(store, "handbook") == handbook,
-        "Kofi wrote to the bare path /handbook, which is routed to the handbook but does not"
-        " match /handbook/**. Deny that path too.",
+        tr(
+            "Kofi wrote to the bare path /handbook, which is routed to the handbook but does not"
+            " match /handbook/**. Deny that path too."
+        ),
     )
     run("kofi", "c", "write_file", "/handbook-notes.md", content="Tromsø")
     require(
         "Tromsø" in run("kofi", "c", "read_file", "/handbook-notes.md"),
-        "Kofi could not keep /handbook-notes.md in his thread. Allow writing outside the handbook.",
+        tr(
+            "Kofi could not keep /handbook-notes.md in his thread. Allow writing outside the"
+            " handbook."
+        ),
     )
     run("ingrid", "a", "write_file", "/draft.md", content="Bergen")
     require(
         "Bergen" in run("ingrid", "a", "read_file", "/draft.md"),
-        "Ingrid could not keep /draft.md in her thread. Allow writing outside the handbook.",
+        tr("Ingrid could not keep /draft.md in her thread. Allow writing outside the handbook."),
     )
     require(
         "Bergen" not in run("ingrid", "b", "read_file", "/draft.md"),
-        "The file /draft.md reached another thread. Make StateBackend the default.",
+        tr("The file /draft.md reached another thread. Make StateBackend the default."),
     )
 
 

@@ -13,6 +13,7 @@ from langgraph.store.base import BaseStore, Op, Result
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
+from memory_kit.translation import tr
 
 _PATIENCE = 4  # Seconds. Only a wrong answer waits this long.
 
@@ -35,7 +36,7 @@ class _WorkersStore(InMemoryStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         require(
             threading.current_thread() is not self.loop_thread,
-            "The worker's store refuses a sync call on the event loop. Await its aget.",
+            tr("The worker's store refuses a sync call on the event loop. Await its aget."),
         )
         return super().batch(ops)
 
@@ -50,21 +51,25 @@ class _Railway:
     def fare(self, origin: str, destination: str) -> int:
         require(
             threading.current_thread() is not self.loop_thread,
-            "railway.fare ran on the event loop, and stalled every user. "
-            "Hand the function and its arguments to asyncio.to_thread.",
+            tr(
+                "railway.fare ran on the event loop, and stalled every user. Hand the function and"
+                " its arguments to asyncio.to_thread."
+            ),
         )
         loop_is_free = threading.Event()
         self.loop.call_soon_threadsafe(loop_is_free.set)
         require(
             loop_is_free.wait(_PATIENCE),
-            "railway.fare ran in a thread, but the event loop stood still meanwhile. Await it.",
+            tr("railway.fare ran in a thread, but the event loop stood still meanwhile. Await it."),
         )
         try:
             self.together.wait(_PATIENCE)
         except threading.BrokenBarrierError:
             raise Mistake(
-                "The fares were not asked for together. Start one call for each city, "
-                "and then await them all with asyncio.gather."
+                tr(
+                    "The fares were not asked for together. Start one call for each city, and then"
+                    " await them all with asyncio.gather."
+                )
             ) from None
         return 100 * len(origin) + len(destination)
 
@@ -76,21 +81,26 @@ async def _try_fares(answer: Any) -> None:
 
     async def ask(user_id: str, *cities: str) -> Any:
         call = answer(store, _Railway(len(cities) or 1), user_id, list(cities))
-        require(iscoroutine(call), "Write the function with async def, so that it can be awaited.")
+        require(
+            iscoroutine(call), tr("Write the function with async def, so that it can be awaited.")
+        )
         return await call
 
     require_equal(
         await ask("ingrid", "Oslo"),
         {"Oslo": 604},
-        "Ingrid lives in Bergen, and railway.fare('Bergen', 'Oslo') is 604. These are her fares.",
+        tr(
+            "Ingrid lives in Bergen, and railway.fare('Bergen', 'Oslo') is 604. These are her"
+            " fares."
+        ),
     )
     require_equal(
         await ask("kofi", "Kumasi", "Ho", "Takoradi"),
         {"Kumasi": 506, "Ho": 502, "Takoradi": 508},
-        "Kofi lives in Accra, and asked about three cities. These are his fares.",
+        tr("Kofi lives in Accra, and asked about three cities. These are his fares."),
     )
-    require_equal(await ask("kofi"), {}, "Kofi asked about no cities. These are his fares.")
-    require_equal(await ask("noor", "Oslo"), {}, "Noor has no home city. These are her fares.")
+    require_equal(await ask("kofi"), {}, tr("Kofi asked about no cities. These are his fares."))
+    require_equal(await ask("noor", "Oslo"), {}, tr("Noor has no home city. These are her fares."))
 
 
 def verify_fares(answer: Any) -> None:
@@ -126,9 +136,9 @@ class _Service:
             self.outcome = error
 
     def post(self, key: str, text: str) -> str:
-        require(isinstance(key, str) and key, "The key goes in a header, so make it a string.")
+        require(isinstance(key, str) and key, tr("The key goes in a header, so make it a string."))
         self.keys.append(key)
-        require(len(self.keys) <= 4, "There was a fifth attempt. Give up after four.")
+        require(len(self.keys) <= 4, tr("There was a fifth attempt. Give up after four."))
         if self.failures:
             raise self.failures.pop(0)
         return f"Noted: {text}"
@@ -142,42 +152,51 @@ def _status(code: int) -> httpx.HTTPStatusError:
 def verify_deliver(answer: Any) -> None:
     first, second = _Service(answer), _Service(answer)
     require_equal(
-        first.outcome, "Noted: Book it.", "The service answered at once. This is what you returned."
+        first.outcome,
+        "Noted: Book it.",
+        tr("The service answered at once. This is what you returned."),
     )
-    require(len(first.keys) == 1 and not first.pauses, "After a reply, do not post or pause.")
+    require(len(first.keys) == 1 and not first.pauses, tr("After a reply, do not post or pause."))
     require(
         first.keys != second.keys,
-        "Two messages with the same words got the same key, so the second would pass for a retry.",
+        tr(
+            "Two messages with the same words got the same key, so the second would pass for a"
+            " retry."
+        ),
     )
     for failure in [httpx.RemoteProtocolError(""), httpx.ConnectError(""), httpx.ReadTimeout("")]:
         service = _Service(answer, failure)
         require(
             service.outcome == first.outcome,
-            "The connection failed once. Try again after any httpx.TransportError.",
+            tr("The connection failed once. Try again after any httpx.TransportError."),
         )
         require(
             len(set(service.keys)) == 1,
-            "The retry had a new key, so the service would take the turn twice.",
+            tr("The retry had a new key, so the service would take the turn twice."),
         )
     for code in (429, 503):
         require(
             _Service(answer, _status(code)).outcome == first.outcome,
-            "The statuses 429 and 503 both ask you to try again.",
+            tr("The statuses 429 and 503 both ask you to try again."),
         )
     for code in (401, 409, 422):
         service = _Service(answer, refusal := _status(code))
         require(
             service.outcome is refusal and not service.pauses,
-            "Waiting will not cure a 401, 409 or 422. Raise any status but 429 and 503 at once.",
+            tr(
+                "Waiting will not cure a 401, 409 or 422. Raise any status but 429 and 503 at once."
+            ),
         )
     failures = [_status(503), httpx.ConnectError(""), _status(429), httpx.ReadError("")]
     require(
         _Service(answer, *failures[:3]).outcome == first.outcome,
-        "The fourth attempt would have succeeded. Make four in all.",
+        tr("The fourth attempt would have succeeded. Make four in all."),
     )
     service = _Service(answer, *failures)
-    require(service.outcome is failures[-1], "After four failures, raise the last one.")
-    require_equal(service.pauses, [1, 2, 4], "All four attempts failed. These were your pauses.")
+    require(service.outcome is failures[-1], tr("After four failures, raise the last one."))
+    require_equal(
+        service.pauses, [1, 2, 4], tr("All four attempts failed. These were your pauses.")
+    )
 
 
 EXERCISES = {

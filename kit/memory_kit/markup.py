@@ -3,6 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from memory_kit.translation import tr
+
 if TYPE_CHECKING:
     from jinja2 import Environment
 
@@ -16,10 +18,12 @@ def render(package: str, template: str, /, **values: Any) -> str:
 def _templates(package: str) -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    return Environment(
+    templates = Environment(
         loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["tr"] = tr
+    return templates

@@ -49,6 +49,7 @@ def test_cell_that_ignores_its_output_says_why_and_still_asserts(path):
             "exercise",
             "own-words",
             "try-your-own",
+            "answer",
             "expected-warning",
             "nbval-ignore-output",
         }
@@ -72,9 +73,10 @@ def test_no_path_of_the_recording_machine_is_saved(path):
 
 
 @each_lesson
-def test_links_lead_to_lessons(path):
-    # The learner's folder holds the lessons and nothing else of the project.
-    assert set(lesson_links(path)) <= {lesson.name for lesson in LESSONS}
+def test_links_lead_to_lessons_and_docs(path):
+    # The learner's folder holds the lessons and the docs, and nothing else of the project.
+    docs = {f"../docs/{page.name}" for page in COURSE_ROOT.glob("docs/*.md")}
+    assert set(lesson_links(path)) <= {lesson.name for lesson in LESSONS} | docs
 
 
 def test_each_lesson_links_to_the_next():
@@ -88,8 +90,8 @@ def test_readme_lists_every_lesson():
 
 @pytest.mark.parametrize(
     "page",
-    sorted([*COURSE_ROOT.glob("*.md"), *COURSE_ROOT.glob("docs/*.md")]),
-    ids=lambda p: p.name,
+    sorted([*COURSE_ROOT.glob("*.md"), *COURSE_ROOT.glob("docs/**/*.md")]),
+    ids=lambda p: p.relative_to(COURSE_ROOT).as_posix(),
 )
 def test_links_in_the_docs_lead_somewhere(page):
     links = local_links(page.read_text("utf-8"))
