@@ -188,15 +188,15 @@ def verify_build_assistant(answer: Any) -> None:
         tr('Save only what follows "Wish: ". The store holds {saved}.', saved=saved),
     )
     prompt("ingrid", "again", f"Wish: {wishes[0]}")
-    twice = "A wish that was said twice is saved or listed twice. Derive the key from the wish."
+    twice = tr("A wish that was said twice is saved or listed twice. Derive the key from the wish.")
     require(len(read_items(store)) == len(saved), twice)
     system = prompt("ingrid", "early", "What are my wishes?")[0]
     require(
         system.type == "system" and wishes[0] in system.text,
         tr(
-            "Ingrid said 'Wish: {wishes}'. In a new thread, the model's first message must be a "
+            "Ingrid said 'Wish: {wish}'. In a new thread, the model's first message must be a "
             "system message with that whole wish. It is a {type} message: {text!r}.",
-            wishes=wishes[0],
+            wish=wishes[0],
             type=system.type,
             text=system.text,
         ),

@@ -75,10 +75,15 @@ def verify_recall_relevant(answer: Any) -> None:
     store.put(("users", "ingrid", "drafts"), "jazz", {"text": "Jazz clubs in Lima"})
 
     for limit, threshold, expected, mistake in [
-        (2, 0.1, [best, good], "Search with the question as query, and pass on the limit."),
-        (4, 0.6, [best, good], "Leave out what scores below the threshold."),
-        (9, 0.1, [best, good, weak], "Use the limit and the threshold that you are given."),
-        (9, 0.0, [best, good, weak, "Cold soup"], "Keep a score of 0, but not a score of None."),
+        (2, 0.1, [best, good], tr("Search with the question as query, and pass on the limit.")),
+        (4, 0.6, [best, good], tr("Leave out what scores below the threshold.")),
+        (9, 0.1, [best, good, weak], tr("Use the limit and the threshold that you are given.")),
+        (
+            9,
+            0.0,
+            [best, good, weak, "Cold soup"],
+            tr("Keep a score of 0, but not a score of None."),
+        ),
     ]:
         try:
             texts = answer(store, "ingrid", "jazz clubs", limit, threshold)
@@ -102,8 +107,15 @@ def verify_recall_relevant(answer: Any) -> None:
         )
         require(
             texts == expected,
-            f"With limit={limit} and threshold={threshold}, expected {expected}, not {texts}. "
-            + mistake,
+            tr(
+                "With limit={limit} and threshold={threshold}, expected {expected}, not {texts}. "
+                "{advice}",
+                limit=limit,
+                threshold=threshold,
+                expected=expected,
+                texts=texts,
+                advice=mistake,
+            ),
         )
     require(
         answer(store, "kofi", "jazz clubs", 3, 0.1) == ["Jazz clubs in Accra"],
@@ -156,11 +168,11 @@ def verify_reindex(answer: Any) -> None:
     require(
         len(after) == len(before),
         tr(
-            "The old store has {number:,} items, and the new one {number2:,}. Copy every "
+            "The old store has {before:,} items, and the new one {after:,}. Copy every "
             "namespace, and items with no text too. A search stops at its limit, so page with "
             "offset.",
-            number=len(before),
-            number2=len(after),
+            before=len(before),
+            after=len(after),
         ),
     )
     require(after == before, tr("Each item must keep its namespace, its key and its whole value."))

@@ -148,7 +148,8 @@ def verify_make_spend_tool(answer: Any) -> None:
                     'update, under "messages".'
                 )
             ) from error
-        asked, result = f"Asked to spend {euros} of {budget} euros", state["messages"][-1]
+        asked = tr("Asked to spend {euros} of {budget} euros", euros=euros, budget=budget)
+        result = state["messages"][-1]
         require(
             state["budget"] == left,
             tr(
@@ -192,9 +193,9 @@ def verify_approve(answer: Any) -> None:
     for thread_id in "abcd":
         graph.invoke(_request(cancel_trip), thread(thread_id), context=_Context("ingrid"))
     for thread_id, whose in [
-        ("a", "Ingrid's thread"),
-        ("c", "a thread with no owner"),
-        ("d", "the thread of the user 'kofi2'"),
+        ("a", tr("Ingrid's thread")),
+        ("c", tr("a thread with no owner")),
+        ("d", tr("the thread of the user 'kofi2'")),
     ]:
         try:
             answer(graph, thread_id, _Context("kofi"), owners)

@@ -202,7 +202,7 @@ def _verify_role(answer: Any, role: str, method: str) -> None:
         for hook in ("awrap_model_call", "awrap_tool_call"):
             setattr(layer, hook, _insisting_on_await(hook, getattr(layer, hook)))
     agent = _agent(_calling(*names), [recorded(name) for name in names], middleware)
-    case = f"Under {method}, the role {role!r}"
+    case = tr("Under {method}, the role {role!r}", method=method, role=role)
 
     def run() -> Any:
         state = getattr(agent, method)({"messages": "Go."}, thread(role), context=_Context(role))

@@ -95,11 +95,11 @@ def verify_make_window(answer: Any) -> None:
         require(
             seen == _texts(expected),
             tr(
-                "With a budget of {budget} tokens the model should see the last {number} "
-                "messages, but it saw {number2}.",
+                "With a budget of {budget} tokens the model should see the last {expected} "
+                "messages, but it saw {seen}.",
                 budget=budget,
-                number=len(expected),
-                number2=len(seen),
+                expected=len(expected),
+                seen=len(seen),
             ),
         )
 
@@ -117,10 +117,10 @@ def verify_make_summariser(answer: Any) -> None:
     long_chat = _chat(10, sentences=700)
     tokens = count_tokens_approximately(long_chat)
     for messages, window, due, case in (
-        (long_chat, int(tokens / 0.55), True, "filled 55% of the context window"),
-        (long_chat, int(tokens / 0.45), False, "filled only 45% of the context window"),
-        ([HumanMessage("Hello!"), *_chat(18)], 32_000, True, "had 40 short messages"),
-        (_chat(18), 32_000, False, "had only 39 short messages"),
+        (long_chat, int(tokens / 0.55), True, tr("filled 55% of the context window")),
+        (long_chat, int(tokens / 0.45), False, tr("filled only 45% of the context window")),
+        ([HumanMessage("Hello!"), *_chat(18)], 32_000, True, tr("had 40 short messages")),
+        (_chat(18), 32_000, False, tr("had only 39 short messages")),
     ):
         model = FakeChatModel(context_window=window)
         with watch() as calls:

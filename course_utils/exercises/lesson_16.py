@@ -208,7 +208,7 @@ def verify_catch_up(answer: Any) -> None:
         facts,
         tr("Ingrid had four conversations, the first with two turns. These are her stored facts."),
     )
-    search = (
+    search = tr(
         'The manager searches by the last message, here the assistant\'s "Okay.", '
         "and shows the model at most query_limit memories."
     )
