@@ -22,12 +22,12 @@ def merge_profile(current: dict[str, Any], update: dict[str, Any]) -> dict[str, 
 def verify_merge_profile(answer: Any) -> None:
     profile = {"name": "Ingrid", "home": "Bergen"}
     cases: list[tuple[dict[str, Any], dict[str, Any], str]] = [
-        ({"seat": "aisle"}, profile | {"seat": "aisle"}, "Keep the old keys, and add the new."),
-        ({"home": "Oslo"}, profile | {"home": "Oslo"}, "The update's value must win."),
-        ({"home": None}, {"name": "Ingrid"}, "None must remove the key."),
-        ({"seat": None}, profile, "None for a key that is not there must change nothing."),
-        ({"bags": 0}, profile | {"bags": 0}, "Only None removes a key, and 0 is a value."),
-        ({}, profile, "An empty update must change nothing."),
+        ({"seat": "aisle"}, profile | {"seat": "aisle"}, tr("Keep the old keys, and add the new.")),
+        ({"home": "Oslo"}, profile | {"home": "Oslo"}, tr("The update's value must win.")),
+        ({"home": None}, {"name": "Ingrid"}, tr("None must remove the key.")),
+        ({"seat": None}, profile, tr("None for a key that is not there must change nothing.")),
+        ({"bags": 0}, profile | {"bags": 0}, tr("Only None removes a key, and 0 is a value.")),
+        ({}, profile, tr("An empty update must change nothing.")),
     ]
     for update, expected, rule in cases:
         arguments = dict(profile), dict(update)
@@ -106,10 +106,10 @@ def verify_hide_cards(answer: Any) -> None:
         require(
             message.text == wanted.text,
             tr(
-                "The state holds {text!r}, where it should hold {text2!r}. Hide the cards in "
+                "The state holds {text!r}, where it should hold {wanted!r}. Hide the cards in "
                 "every message, and nothing else: a card has exactly 16 digits.",
                 text=message.text,
-                text2=wanted.text,
+                wanted=wanted.text,
             ),
         )
     require(len(stored) == len(given), tr("A message was lost. Those with no card must stay too."))

@@ -98,7 +98,11 @@ def verify_handle(answer: Any) -> None:
         history += [{"role": "user", "content": text} for text in texts]
         reply = answer(graph, list(history), config)
         stored = [message.text for message in graph.get_state(config).values.get("messages", [])]
-        counts = f"The app's {len(history)} messages and the reply became {len(stored)} messages."
+        counts = tr(
+            "The app's {sent} messages and the reply became {stored} messages.",
+            sent=len(history),
+            stored=len(stored),
+        )
         require(
             len(stored) <= len(history) + 1,
             tr("{counts} Some are stored twice: send the graph only what is new.", counts=counts),

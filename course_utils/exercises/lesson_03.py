@@ -74,7 +74,12 @@ def verify_changes(answer: Any) -> None:
         )
         found = [tuple(pair) for pair in result]
         steps = [step for step, _value in found]
-        facts = f"For {key!r} the answer is {expected}, and you returned {found}."
+        facts = tr(
+            "For {key!r} the answer is {expected}, and you returned {found}.",
+            key=key,
+            expected=expected,
+            found=found,
+        )
         require(
             steps == sorted(steps),
             tr("History comes newest first, so reverse it. {facts}", facts=facts),
@@ -147,13 +152,28 @@ def survives(value: Any, classes: list[type]) -> bool:
 def verify_survives(answer: Any) -> None:
     seat = Seat("C", 12)
     cases: list[tuple[Any, list[type], bool, str]] = [
-        ({"day": date(2027, 6, 9), "stops": ["Accra"]}, [], True, "Plain data comes back whole."),
-        (None, [], True, "None is saved like any other value."),
-        ((59.9, 10.7), [], False, "A tuple comes back as a list."),
-        ({"at": (59.9, 10.7)}, [], False, "The tuple inside changes, so compare the values too."),
-        (Counter(Accra=2), [], False, "It comes back as an equal dict, so compare the types too."),
-        (seat, [Seat], True, "Its class is on the allow-list, so it can be rebuilt."),
-        (seat, [], False, "Its class is not listed: give the serializer the allow-list."),
+        (
+            {"day": date(2027, 6, 9), "stops": ["Accra"]},
+            [],
+            True,
+            tr("Plain data comes back whole."),
+        ),
+        (None, [], True, tr("None is saved like any other value.")),
+        ((59.9, 10.7), [], False, tr("A tuple comes back as a list.")),
+        (
+            {"at": (59.9, 10.7)},
+            [],
+            False,
+            tr("The tuple inside changes, so compare the values too."),
+        ),
+        (
+            Counter(Accra=2),
+            [],
+            False,
+            tr("It comes back as an equal dict, so compare the types too."),
+        ),
+        (seat, [Seat], True, tr("Its class is on the allow-list, so it can be rebuilt.")),
+        (seat, [], False, tr("Its class is not listed: give the serializer the allow-list.")),
     ]
     for value, classes, expected, reason in cases:
         found = answer(value, classes)
@@ -168,7 +188,7 @@ def verify_survives(answer: Any) -> None:
             ),
         )
 
-    unsavable = "A lock cannot be saved at all. Catch the TypeError, and return False."
+    unsavable = tr("A lock cannot be saved at all. Catch the TypeError, and return False.")
     try:
         require(answer(threading.Lock(), []) is False, unsavable)
         require(

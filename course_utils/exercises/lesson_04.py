@@ -53,7 +53,13 @@ def verify_move_to_front(answer: Any) -> None:
         with watch() as calls:
             answer(graph, config, city)
         stops = graph.get_state(config).values["stops"]
-        facts = f"Putting {city} first in {before} should give {expected}, not {stops}."
+        facts = tr(
+            "Putting {city} first in {before} should give {expected}, not {stops}.",
+            city=city,
+            before=before,
+            expected=expected,
+            stops=stops,
+        )
         require(len(calls) == 0, tr("The model was called. Use update_state, which runs no node."))
         require(stops != before, tr("{facts} The stops did not change.", facts=facts))
         require(
@@ -90,7 +96,11 @@ def verify_edit_question(answer: Any) -> None:
             reply = answer(graph, config, before[2 * turn].id, text)
         after, found = graph.get_state(config).values["messages"], questions(graph, config)
         expected = [*said[:turn], text]
-        facts = f"The user's messages should now be {expected}, and they are {found}."
+        facts = tr(
+            "The user's messages should now be {expected}, and they are {found}.",
+            expected=expected,
+            found=found,
+        )
         require(text in found, tr("{facts} The new text is not on the live branch.", facts=facts))
         require(
             found != [*said[: turn + 1], text],
@@ -145,11 +155,11 @@ def verify_undo(answer: Any) -> None:
         require(
             found == states[-1],
             tr(
-                "The thread should be back at its first {number} messages, and it holds "
-                "{number2}, with the user saying {graph}. {advice}",
-                number=len(states[-1]),
-                number2=len(found),
-                graph=questions(graph, config),
+                "The thread should be back at its first {expected} messages, and it holds "
+                "{found}, with the user saying {said}. {advice}",
+                expected=len(states[-1]),
+                found=len(found),
+                said=questions(graph, config),
                 advice=advice,
             ),
         )
@@ -158,10 +168,10 @@ def verify_undo(answer: Any) -> None:
     for text in ("I'm Ingrid.", "I live in Bergen.", "I love jazz.", "Thanks!"):
         take_turn(text)
     first_head, first_states = graph.get_state(config).config, list(states)
-    press_undo("Fork from the checkpoint that came just before the turn's input.")
-    branches = (
-        "One undo worked, but it saved a checkpoint of its own, and the history still lists the "
-        'undone turn. Follow parent_config back to a checkpoint whose source is "input".'
+    press_undo(tr("Fork from the checkpoint that came just before the turn's input."))
+    branches = tr(
+        "One undo worked, but it saved a checkpoint of its own, and the history still lists"
+        ' the undone turn. Follow parent_config back to a checkpoint whose source is "input".'
     )
     press_undo(branches)
     take_turn("I love opera.")
@@ -170,8 +180,10 @@ def verify_undo(answer: Any) -> None:
     graph.update_state(first_head, None, as_node="assistant")
     states[:] = first_states
     press_undo(
-        "The user had gone back to an older branch, so the newest checkpoints in the history are "
-        "not on the live one. Follow parent_config."
+        tr(
+            "The user had gone back to an older branch, so the newest checkpoints in the history"
+            " are not on the live one. Follow parent_config."
+        )
     )
 
 

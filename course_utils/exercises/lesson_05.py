@@ -124,10 +124,10 @@ def verify_answer_calls(answer: Any) -> None:
         ),
     )
     for id, what, status in [
-        ("good", "The good call", "success"),
-        ("crash", "The call whose tool raised", "error"),
-        ("unknown", "The call to an unknown tool", "error"),
-        ("broken", "The malformed call, in invalid_tool_calls,", "error"),
+        ("good", tr("The good call"), "success"),
+        ("crash", tr("The call whose tool raised"), "error"),
+        ("unknown", tr("The call to an unknown tool"), "error"),
+        ("broken", tr("The malformed call, in invalid_tool_calls,"), "error"),
     ]:
         own = [each for each in results if each.tool_call_id == id]
         require(

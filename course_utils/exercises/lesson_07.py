@@ -181,9 +181,11 @@ def _verify_prompt(
         window[0].type == "human", tr("The window begins in mid-turn. Start on a human message.")
     )
     size = count_tokens_approximately(seen)
-    over = f"The prompt had {size} tokens, over the budget of {budget}."
+    over = tr(
+        "The prompt had {size} tokens, over the budget of {budget}.", size=size, budget=budget
+    )
     if count_tokens_approximately(window) <= budget:
-        over += " The instructions count too."
+        over = tr("{over} The instructions count too.", over=over)
     require(size <= budget or len(window) == 1, over)
     longer = [system, *conversation[-len(window) - 2 :]]
     require(
@@ -191,10 +193,10 @@ def _verify_prompt(
         and (len(window) == len(conversation) or count_tokens_approximately(longer) > budget),
         tr(
             "The model should see as many of the most recent turns as fit, in order. It saw "
-            "{number} of {number2} messages, in {size} of {budget} tokens. With one more turn "
+            "{seen} of {total} messages, in {size} of {budget} tokens. With one more turn "
             "that would be {longer}.",
-            number=len(window),
-            number2=len(conversation),
+            seen=len(window),
+            total=len(conversation),
             size=size,
             budget=budget,
             longer=count_tokens_approximately(longer),

@@ -124,10 +124,10 @@ def verify_removals_for(answer: Any) -> None:
             require(
                 ids >= set(group),
                 tr(
-                    "Removing {target!r} leaves {group} behind. A call and all its results must "
+                    "Removing {target!r} leaves {left} behind. A call and all its results must "
                     "go together.",
                     target=target,
-                    group=sorted(set(group) - ids),
+                    left=sorted(set(group) - ids),
                 ),
             )
             require(
