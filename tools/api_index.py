@@ -34,7 +34,7 @@ KEY = re.compile(r"__\w+__|configurable|recursion_limit|(thread|checkpoint)_(id|
 WORDS = {
     "en": {
         "head": "# API index\n\n"
-        "From a name to its lessons. **Taught in** is the first lesson that uses it and explains it. "
+        "From a name to its lessons. **Taught in** is the first lesson to use and explain it. "
         "**Also in** lists the others that use it in code or name it in the text.",
         "library": "## Classes and functions\n\n| Name | From | Taught in | Also in |",
         "member": "## Methods, hooks and attributes\n\n| Name | Taught in | Also in |",
@@ -66,7 +66,7 @@ class Entry:
     def taught(self) -> str:
         """The first lesson that uses the name and talks about it, other than in passing."""
         both = {n: weight for n, weight in self.weights.items() if n in self.used}
-        return min([n for n in both if 5 * both[n] >= max(both.values())] or self.used)
+        return min([n for n in both if 3 * both[n] >= max(both.values())] or self.used)
 
 
 def _cells(path: Path, kind: str) -> list[str]:
@@ -138,6 +138,8 @@ def entries(paths: list[Path]) -> dict[tuple[str, str], Entry]:
         # In prose, a plain word such as `next` is this name only where the code has it too.
         lessons = entry.used if name.isalpha() and name.islower() else named
         entry.weights.update({n: named[n][name] for n in lessons if named[n][name]})
+        if entry.module:
+            entry.weights.update(entry.used)  # An import is a mention too.
     return {k: e for k, e in found.items() if e.module or e.used & e.weights.keys()}
 
 
