@@ -1,0 +1,1 @@
+"""Build the lessons and the docs as a static site, in both languages."""
