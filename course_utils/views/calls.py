@@ -14,8 +14,7 @@ from course_utils.views.wording import describe_error
 from memory_kit.errors import CourseError
 from memory_kit.plural import count
 from memory_kit.threads.transcript import transcript
-
-_TITLE = "What the model saw"
+from memory_kit.translation import tr
 
 
 class WatchedCall(Shown, Call):
@@ -23,7 +22,7 @@ class WatchedCall(Shown, Call):
 
     def _view(self) -> View:
         section = _section("", self)
-        return panel(_TITLE, section.facts, [replace(section, facts="")])
+        return panel(tr("What the model saw"), section.facts, [replace(section, facts="")])
 
 
 class Calls(Shown, Sequence[WatchedCall]):
@@ -46,13 +45,18 @@ class Calls(Shown, Sequence[WatchedCall]):
         if isinstance(index, slice):
             return Calls(self._calls[index])
         if not self._calls:
-            raise NoCallsError("No model call was recorded: call the model inside `with watch()`.")
+            raise NoCallsError(
+                tr("No model call was recorded: call the model inside `with watch()`.")
+            )
         return WatchedCall(**vars(self._calls[index]))
 
     def _view(self) -> View:
-        sections = [partial(_section, f"call {n}", c) for n, c in enumerate(self._calls, 1)]
-        facts = count(len(self), "call") if self else "no model was called"
-        return panel(_TITLE, facts, sections, noun="call")
+        sections = [
+            partial(_section, tr("call {number}", number=n), c)
+            for n, c in enumerate(self._calls, 1)
+        ]
+        facts = count(len(self), "call") if self else tr("no model was called")
+        return panel(tr("What the model saw"), facts, sections, noun="call")
 
 
 class NoCallsError(CourseError, IndexError):
@@ -80,11 +84,17 @@ def _section(title: str, call: Call) -> Section:
     prompt = transcript_section(title, call.messages)
     rows = list(prompt.rows)
     if call.tools:
-        rows.insert(0, Row("tools", [Line(", ".join(call.tools), code=True)]))
+        rows.insert(0, Row(tr("tools"), [Line(", ".join(call.tools), code=True)]))
     if call.error is not None:
-        rows.append(Row("failed", [Line(describe_error(call.error), code=True)], "bad", ruled=True))
+        rows.append(
+            Row(tr("failed"), [Line(describe_error(call.error), code=True)], "bad", ruled=True)
+        )
     elif call.reply is not None:
         reply = without_waiting(message_row(transcript([call.reply])[0]))
-        rows.append(replace(reply, label="↳ reply", tone="", ruled=True))
-    facts = [prompt.facts, call.model, *([f"in node {call.node}"] if call.node else [])]
+        rows.append(replace(reply, label=tr("↳ reply"), tone="", ruled=True))
+    facts = [
+        prompt.facts,
+        call.model,
+        *([tr("in node {node}", node=call.node)] if call.node else []),
+    ]
     return replace(prompt, facts=" · ".join(facts), rows=rows)

@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.runnables.graph import Graph, Node
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 _ENDS = ("__start__", "__end__")
 _MAX_EDGES, _MAX_CHARS = 500, 50_000
@@ -45,18 +46,28 @@ class Diagram:
         path = Path(path)
         kind = path.suffix.lower().lstrip(".")
         if kind not in ("png", "svg", "mmd"):
-            raise CourseError(f"Cannot save {path.name!r}: end the name in .png, .svg or .mmd.")
+            raise CourseError(
+                tr("Cannot save {name!r}: end the name in .png, .svg or .mmd.", name=path.name)
+            )
         if kind != "mmd" and not find_spec("mermaid_render"):
             raise CourseError(
-                f"Saving a .{kind} needs mermaid-render: install the `png` extra, or save a .mmd."
+                tr(
+                    "Saving a .{kind} needs mermaid-render: install the `png` extra, or save a"
+                    " .mmd.",
+                    kind=kind,
+                )
             )
         content = self.mermaid.encode() if kind == "mmd" else self._picture(kind)
         try:
             path.write_bytes(content)
         except OSError as error:
             raise CourseError(
-                f"Cannot write {str(path)!r} ({error.strerror}): choose a folder that exists"
-                " and that you can write to."
+                tr(
+                    "Cannot write {path!r} ({strerror}): choose a folder that exists and that you"
+                    " can write to.",
+                    path=str(path),
+                    strerror=error.strerror,
+                )
             ) from None
         return path
 
@@ -77,11 +88,16 @@ def draw(graph: Any, xray: bool | int = False) -> Diagram:
         try:
             graph = graph.compile()
         except ValueError as error:
-            raise CourseError(f"Finish the graph before you draw it ({error}).") from None
+            raise CourseError(
+                tr("Finish the graph before you draw it ({error}).", error=error)
+            ) from None
     if not (isinstance(graph, Graph) or hasattr(graph, "get_graph")):
         raise CourseError(
-            f"Cannot draw a value of type {type(graph).__name__}:"
-            " pass a StateGraph, a compiled graph or an agent."
+            tr(
+                "Cannot draw a value of type {name}: pass a StateGraph, a compiled graph or an"
+                " agent.",
+                name=type(graph).__name__,
+            )
         )
     shape = graph if isinstance(graph, Graph) else graph.get_graph(xray=xray)
     place = {key: number for number, key in enumerate(shape.nodes)}
@@ -98,8 +114,12 @@ def draw(graph: Any, xray: bool | int = False) -> Diagram:
     text = "\n".join(edges)
     if len(edges) > _MAX_EDGES or max(len(mermaid), len(text)) > _MAX_CHARS:
         raise CourseError(
-            f"This graph is too large for Mermaid, which draws up to {_MAX_EDGES} edges and"
-            f" {_MAX_CHARS:,} characters: draw one subgraph at a time, or shorten the names."
+            tr(
+                "This graph is too large for Mermaid, which draws up to {max_edges} edges and"
+                " {max_chars:,} characters: draw one subgraph at a time, or shorten the names.",
+                max_edges=_MAX_EDGES,
+                max_chars=_MAX_CHARS,
+            )
         )
     return Diagram(mermaid, text)
 
@@ -119,7 +139,7 @@ def _nodes(nodes: list[Node], ids: dict[str, str], depth: int) -> Iterator[str]:
             yield f"{ids[node.id]}([{_quoted(name)}]):::terminal"
         else:
             pause = (node.metadata or {}).get("__interrupt")
-            label = f"{name} (pauses {pause.replace(',', ' and ')})" if pause else name
+            label = _pausing(name, pause) if pause else name
             yield f"{ids[node.id]}({_quoted(label)}):::step"
     for name, members in groups.items():
         group = f"{ids[members[0].id]}_{depth}"
@@ -127,6 +147,14 @@ def _nodes(nodes: list[Node], ids: dict[str, str], depth: int) -> Iterator[str]:
         yield from (f"  {line}" for line in _nodes(members, ids, depth + 1))
         yield "end"
         yield f"style {group} fill:#80808018,stroke:#90a4ae"
+
+
+def _pausing(name: str, when: str) -> str:
+    if when == "before":
+        return tr("{node} (pauses before)", node=name)
+    if when == "after":
+        return tr("{node} (pauses after)", node=name)
+    return tr("{node} (pauses before and after)", node=name)
 
 
 def _quoted(label: str) -> str:

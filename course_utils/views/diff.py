@@ -16,6 +16,7 @@ from memory_kit.threads.changes import Change, changes, tally
 from memory_kit.threads.messages import to_messages
 from memory_kit.threads.snapshots import values_of
 from memory_kit.threads.transcript import Entry
+from memory_kit.translation import tr
 
 
 def show_diff(before: Any, after: Any) -> View:
@@ -27,7 +28,7 @@ def show_diff(before: Any, after: Any) -> View:
     """
     found = changes(_values(before), _values(after))
     sections = [Section(rows=list(map(change_row, found)), noun="change")] if found else []
-    return panel("Changes", tally(found) or "nothing changed", sections)
+    return panel(tr("Changes"), tally(found) or tr("nothing changed"), sections)
 
 
 def _values(state: Any) -> Mapping[Any, Any]:
@@ -40,8 +41,11 @@ def _values(state: Any) -> Mapping[Any, Any]:
     if (named := fields_of(state)) is not None:
         return named
     raise CourseError(
-        f"show_diff cannot compare a value of type {type(state).__name__}:"
-        " pass two snapshots from graph.get_state, two dicts or two lists of messages."
+        tr(
+            "show_diff cannot compare a value of type {name}: pass two snapshots from"
+            " graph.get_state, two dicts or two lists of messages.",
+            name=type(state).__name__,
+        )
     )
 
 
@@ -54,15 +58,15 @@ def change_row(change: Change) -> Row:
         if change.kind == "changed":
             lines = _edit(change.before, change.after)
         if key != "messages":
-            lines.insert(0, Line(remark=f"in {key}"))
+            lines.insert(0, Line(remark=tr("in {key}", key=key)))
         return replace(row, lines=lines, mark=mark)
     old, new = (Line(describe(value), code=True) for value in (change.before, change.after))
     short = len(old.text) + len(new.text) < 60 and "\n" not in old.text
     lines = {
         "added": [new],
-        "extended": [replace(new, remark="appended")],
+        "extended": [replace(new, remark=tr("appended"))],
         "changed": [replace(new, was=old.text)] if short else [replace(old, struck=True), new],
-        "reordered": [replace(new, remark="the old numbers, in their new order")],
+        "reordered": [replace(new, remark=tr("the old numbers, in their new order"))],
         "removed": [old],
     }[change.kind]
     return Row(key, lines, mark=mark)
@@ -76,4 +80,4 @@ def _edit(before: Entry, after: Entry) -> list[Line]:
         return [*(Line(line.text, code=line.code, struck=True) for line in old), *lines]
     was, now = vars(before.message), vars(after.message)
     moved = {change.path[0] for change in changes(was, now)} - {"id"}
-    return [*lines, Line(remark=f"differs in {', '.join(sorted(moved))}")]
+    return [*lines, Line(remark=tr("differs in {fields}", fields=", ".join(sorted(moved))))]

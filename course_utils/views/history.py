@@ -13,9 +13,9 @@ from memory_kit.plural import count
 from memory_kit.threads.outline import read_thread
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import Step, read_step
+from memory_kit.translation import tr
 
 _MAX_DEPTH = 6
-CAUSES = {"input": "input arrived", "update": "state updated", "fork": "forked"}
 
 
 def show_history(graph: Any, config: Any) -> View:
@@ -38,29 +38,33 @@ def show_history(graph: Any, config: Any) -> View:
         follows = thread.parent(checkpoint) is above and not forks
         sections.append(partial(_section, graph, thread, checkpoint, depth, forks, follows))
         above = checkpoint
-    facts = f"{count(len(tree), 'checkpoint')}, oldest first"
+    facts = tr("{checkpoints}, oldest first", checkpoints=count(len(tree), "checkpoint"))
     if side_branches:
         facts += f" · {count(side_branches, 'fork')}"
-    return panel(f"History of thread {thread.id!r}", facts, sections, noun="checkpoint")
+    return panel(tr("History of thread {id!r}", id=thread.id), facts, sections, noun="checkpoint")
 
 
 def _section(
     source: Any, thread: Thread, checkpoint: Checkpoint, depth: int, forks: bool, follows: bool
 ) -> Section:
     step = read_step(source, thread, checkpoint)
-    facts = [f"step {checkpoint.step}", f"source {checkpoint.source}"]
+    facts = [
+        tr("step {step}", step=checkpoint.step),
+        tr("source {source}", source=checkpoint.source),
+    ]
     if not follows and (parent := thread.parent(checkpoint)):
-        facts.append(f"from {parent.label}")
-    facts.append(f"next {names(step.snapshot.next)}" if step.snapshot.next else "end of run")
+        facts.append(tr("from {label}", label=parent.label))
+    due = names(step.snapshot.next)
+    facts.append(tr("next {nodes}", nodes=due) if due else tr("end of run"))
     if forks:
-        facts.append("off the live branch")
+        facts.append(tr("off the live branch"))
     return Section(
         checkpoint.label,
         " · ".join(facts),
         [*step_rows(step), *trouble_rows(step.snapshot)],
         noun="change",
         lead=cause(checkpoint, step),
-        badge="head" if checkpoint is thread.head else "",
+        badge=tr("head") if checkpoint is thread.head else "",
         depth=min(depth, _MAX_DEPTH),
         forks=forks,
     )
@@ -68,7 +72,13 @@ def _section(
 
 def cause(checkpoint: Checkpoint, step: Step) -> str:
     """What made a checkpoint, in a few words."""
-    return f"ran {names(step.ran)}" if step.ran else CAUSES.get(checkpoint.source, "")
+    return tr("ran {nodes}", nodes=names(step.ran)) if step.ran else outside_cause(checkpoint)
+
+
+def outside_cause(checkpoint: Checkpoint) -> str:
+    """What made a checkpoint, if it was not a node."""
+    causes = {"input": tr("input arrived"), "update": tr("state updated"), "fork": tr("forked")}
+    return causes.get(checkpoint.source, "")
 
 
 def step_rows(step: Step) -> list[Row]:

@@ -8,6 +8,7 @@ from IPython.display import display
 
 from course_utils.views.notice import notice
 from course_utils.views.view import render
+from memory_kit.translation import tr
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
@@ -30,7 +31,9 @@ class LiveView(widgets.VBox):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
         title, page = self._still()
-        caption = notice("plain", title, "To use it, run the notebook from the top to this cell.")
+        caption = notice(
+            "plain", title, tr("To use it, run the notebook from the top to this cell.")
+        )
         still = render("still.html", caption=caption, page=page)
         return {**super()._repr_mimebundle_(**kwargs), "text/plain": repr(self), "text/html": still}
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from course_utils.views.view import View, render
 from course_utils.views.wording import harmless
+from memory_kit.translation import tr
 
 _COLOURS = {"good": "#2e9e5b", "bad": "#e5534b", "plain": "#888888"}
 _LONGEST = 2_000
@@ -14,7 +15,7 @@ _LONGEST = 2_000
 def notice(tone: Literal["good", "bad", "plain"], title: str, body: str, code: str = "") -> View:
     """A card with a bold title, a sentence or two, and perhaps some code."""
     if len(body) > _LONGEST:
-        body = f"{body[:_LONGEST]}… ({len(body) - _LONGEST:,} more characters)"
+        body = body[:_LONGEST] + tr("… ({number:,} more characters)", number=len(body) - _LONGEST)
     html = render("notice.html", colour=_COLOURS[tone], title=title, body=body, code=code)
     return View(html, f"{title} {body}\n\n{code}".strip())
 
@@ -52,4 +53,6 @@ def expect_error(kind: type[BaseException], match: str = "") -> Iterator[None]:
             raise
         display(error_notice(error))
     else:
-        raise AssertionError(f"Expected {kind.__name__}, but the code ran without an error.")
+        raise AssertionError(
+            tr("Expected {name}, but the code ran without an error.", name=kind.__name__)
+        )

@@ -10,6 +10,7 @@ from functools import cache
 from course_utils.views.view import View, render
 from course_utils.views.wording import harmless
 from memory_kit.plural import count
+from memory_kit.translation import tr
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,25 @@ def _pick(total: int, room: int, wanted: Sequence[int] = ()) -> Iterator[int | r
 
 
 def _gap(gap: range, noun: str) -> str:
-    return f"… {count(len(gap), noun)} left out"
+    number = len(gap)
+    counts = {  # Each noun is written out, since that is how it gets into the catalogue.
+        "call": count(number, "call"),
+        "change": count(number, "change"),
+        "checkpoint": count(number, "checkpoint"),
+        "item": count(number, "item"),
+        "key": count(number, "key"),
+        "line": count(number, "line"),
+        "message": count(number, "message"),
+        "namespace": count(number, "namespace"),
+        "row": count(number, "row"),
+        "task": count(number, "task"),
+        "write": count(number, "write"),
+    }
+    return "… " + _left_out(counts[noun])
+
+
+def _left_out(things: str) -> str:
+    return tr("{things} left out", things=things)
 
 
 def _fit(section: Section, room: _Room, address: str) -> Section:
@@ -156,7 +175,7 @@ def _fold(line: Line, room: _Room, address: str) -> Line:
         was=harmless(line.was),
         remark=_clip(line.remark, min(room.chars, _FACTS_CHARS)),
         more=text[len(start) :],
-        left_out=f"{count(total - len(text), 'character')} left out" if total > len(text) else "",
+        left_out=_left_out(count(total - len(text), "character")) if total > len(text) else "",
         rest_at=address if total > len(text) else line.rest_at,
     )
 
@@ -202,12 +221,12 @@ def _as_text(sections: list[Section]) -> Iterator[str]:
 
 
 def _line_as_text(line: Line) -> str:
-    text = f"was: {line.text}" if line.struck else line.text
+    text = tr("was: {text}", text=line.text) if line.struck else line.text
     if line.was:
         text = f"{line.was} → {text}"
     if line.more or line.left_out:
-        folded = count(len(line.more), "character") + " folded" if line.more else ""
-        text += f"… [{_joined(folded, line.left_out)}]"
+        folded = tr("{characters} folded", characters=count(len(line.more), "character"))
+        text += f"… [{_joined(folded if line.more else '', line.left_out)}]"
     if not line.remark:
         return text
     return f"{text}  [{'! ' if line.tone == 'bad' else ''}{line.remark}]".lstrip(" ")

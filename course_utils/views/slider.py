@@ -3,6 +3,7 @@
 import ipywidgets as widgets
 
 from course_utils.views.live import LiveView
+from memory_kit.translation import tr
 
 
 class SliderView(LiveView):
@@ -10,7 +11,8 @@ class SliderView(LiveView):
 
     def __repr__(self) -> str:
         slider = self.children[0]
-        return f"A still picture, in which {slider.description or 'the slider'} is {slider.value}."
+        name = slider.description or tr("the slider")
+        return tr("A still picture, in which {name} is {value}.", name=name, value=slider.value)
 
     def _still(self) -> tuple[str, str]:
         return repr(self), self.children[1].value

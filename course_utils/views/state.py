@@ -15,6 +15,7 @@ from memory_kit.threads.messages import messages_in
 from memory_kit.threads.outline import read_thread
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import Snapshot, chosen_checkpoint, read_snapshot
+from memory_kit.translation import tr
 
 _Transcriber = Callable[[str, list[BaseMessage]], Section]
 
@@ -31,20 +32,31 @@ def show_state(graph: Any, config: Any) -> View:
     checkpoint = chosen_checkpoint(thread, config)
     snapshot = read_snapshot(graph, thread, checkpoint)
     checkpoint = checkpoint or thread.head
-    title = f"State of thread {thread.id!r}"
+    title = tr("State of thread {id!r}", id=thread.id)
     return panel(title, whereabouts(thread, checkpoint), state_sections(snapshot))
 
 
 def unknown_thread(thread: Thread) -> View:
-    return panel(f"Thread {thread.id!r}", "no checkpoints: nothing is saved under this id", [])
+    return panel(
+        tr("Thread {id!r}", id=thread.id), tr("no checkpoints: nothing is saved under this id"), []
+    )
 
 
 def whereabouts(thread: Thread, checkpoint: Checkpoint) -> str:
     """A checkpoint's label and step, and how it stands to the head."""
-    place = "head" if checkpoint is thread.head else f"the head is {thread.head.label}"
+    place = (
+        tr("head")
+        if checkpoint is thread.head
+        else tr("the head is {label}", label=thread.head.label)
+    )
     if checkpoint.id not in thread.live:
-        place = f"off the live branch · {place}"
-    return f"checkpoint {checkpoint.label} · step {checkpoint.step} · {place}"
+        place = tr("off the live branch · {place}", place=place)
+    return tr(
+        "checkpoint {label} · step {step} · {place}",
+        label=checkpoint.label,
+        step=checkpoint.step,
+        place=place,
+    )
 
 
 def state_sections(
@@ -59,25 +71,29 @@ def state_sections(
         else:
             others.append(Row(str(key), [Line(describe(value), code=True)]))
     if others or not sections:
-        title = "other values" if sections else "values"
-        sections.append(Section(title, "" if others else "none yet", others, noun="key"))
+        title = tr("other values") if sections else tr("values")
+        sections.append(Section(title, "" if others else tr("none yet"), others, noun="key"))
     rows = trouble_rows(snapshot)
     for task in snapshot.tasks:
         if task.finished and task.name and task.name not in snapshot.next:
-            rows.append(Row("finished", [Line(task.name, "its writes are saved", code=True)]))
-    upcoming = names(snapshot.next) or "nothing: the run is finished"
-    return [*sections, Section("next", rows=rows, noun="task", lead=upcoming)]
+            rows.append(
+                Row(tr("finished"), [Line(task.name, tr("its writes are saved"), code=True)])
+            )
+    upcoming = names(snapshot.next) or tr("nothing: the run is finished")
+    return [*sections, Section(tr("next"), rows=rows, noun="task", lead=upcoming)]
 
 
 def trouble_rows(snapshot: Snapshot) -> list[Row]:
     """The errors and interrupts of the tasks that follow a checkpoint."""
     rows = []
     for task in snapshot.tasks:
-        where = f"in {task.name}" if task.name else ""
+        where = tr("in {node}", node=task.name) if task.name else ""
         if task.error is not None:
-            rows.append(Row("error", [Line(describe_error(task.error), where, code=True)], "bad"))
+            rows.append(
+                Row(tr("error"), [Line(describe_error(task.error), where, code=True)], "bad")
+            )
         for value in task.interrupts:
-            rows.append(Row("interrupt", [Line(describe(value), where, code=True)], "warn"))
+            rows.append(Row(tr("interrupt"), [Line(describe(value), where, code=True)], "warn"))
     return rows
 
 

@@ -10,6 +10,7 @@ from course_utils.views.store_items import read_items
 from course_utils.views.view import View
 from course_utils.views.wording import describe, without_ids
 from memory_kit.plural import count
+from memory_kit.translation import tr
 
 _DIGITS = re.compile(r"[0-9]+")
 _Entry = tuple[str, str]  # An item's key and value, as they are shown.
@@ -23,16 +24,22 @@ def show_store(store: Any, prefix: tuple[str, ...] = ()) -> View:
     A large store folds, and the view gives the true count. Looking refreshes no time to live.
     """
     items = read_items(store, prefix)
-    title = f"Store under {tuple(prefix)!r}" if prefix else "Store"
+    title = tr("Store under {prefix!r}", prefix=tuple(prefix)) if prefix else tr("Store")
     if not items:
-        return panel(title, "no items under this prefix" if prefix else "empty: no items yet", [])
+        return panel(
+            title, tr("no items under this prefix") if prefix else tr("empty: no items yet"), []
+        )
     entries: dict[tuple[str, ...], list[_Entry]] = defaultdict(list)
     for item in items:
         entries[tuple(item.namespace)].append((str(item.key), describe(item.value)))
     for group in entries.values():
         group.sort(key=_order)
     namespaces = sorted(entries, key=lambda at: ([*map(_natural, at)], [*map(_order, entries[at])]))
-    facts = f"{count(len(items), 'item')} in {count(len(namespaces), 'namespace')}"
+    facts = tr(
+        "{items} in {namespaces}",
+        items=count(len(items), "item"),
+        namespaces=count(len(namespaces), "namespace"),
+    )
     sections = [partial(_section, labels, entries[labels]) for labels in namespaces]
     return panel(title, facts, sections, noun="namespace")
 
@@ -58,5 +65,5 @@ def _section(namespace: tuple[str, ...], entries: list[_Entry]) -> Section:
 
 
 def _row(key: str, value: str) -> Row:
-    whole = [Line(key, "the whole key", code=True)] if len(key) > LABEL_CHARS else []
+    whole = [Line(key, tr("the whole key"), code=True)] if len(key) > LABEL_CHARS else []
     return Row(key, [*whole, Line(value, code=True)])

@@ -7,6 +7,7 @@ from typing import Any
 from langgraph.store.base import BaseStore, Item
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 
 def checked_store(store: Any) -> BaseStore:
@@ -14,8 +15,11 @@ def checked_store(store: Any) -> BaseStore:
     if isinstance(store, BaseStore):
         return store
     raise CourseError(
-        f"A value of type {type(store).__name__} is not a store: pass one such as InMemoryStore(),"
-        " or graph.store after .compile(store=...)."
+        tr(
+            "A value of type {name} is not a store: pass one such as InMemoryStore(), or"
+            " graph.store after .compile(store=...).",
+            name=type(store).__name__,
+        )
     )
 
 
@@ -24,15 +28,20 @@ def read_items(store: Any, prefix: Any = ()) -> list[Item]:
     store = checked_store(store)
     if not isinstance(prefix, tuple | list) or not all(isinstance(x, str) for x in prefix):
         raise CourseError(
-            'A prefix is a tuple of strings: write ("users", "maya"), or ("users",) with its comma.'
+            tr(
+                'A prefix is a tuple of strings: write ("users", "maya"), or ("users",) with its'
+                " comma."
+            )
         )
     prefix = tuple(prefix)
     try:
         items = _search_all(store, prefix)
     except InvalidStateError:
         raise CourseError(
-            "An async store cannot be read from its own event loop:"
-            " use await asyncio.to_thread(show_store, store)."
+            tr(
+                "An async store cannot be read from its own event loop: use await"
+                " asyncio.to_thread(show_store, store)."
+            )
         ) from None
     # Some databases match a prefix as text, so that "maya" also finds "maya2".
     return [item for item in items if tuple(item.namespace[: len(prefix)]) == prefix]

@@ -19,19 +19,20 @@ from course_utils.views.view import View
 from course_utils.views.wording import describe, harmless
 from memory_kit.errors import CourseError
 from memory_kit.threads.outline import read_thread
-
-_DECISIONS = (("Approve", "approve", "success"), ("Decline", "reject", "danger"))
+from memory_kit.translation import tr
 
 
 class ChatBox(LiveView):
-    """`.text` is the box, `.buttons` has each button by its label, and `.config` is the thread."""
+    """`.text` is the box, `.buttons` has each by its English label, and `.config` is the thread."""
 
     def __init__(self, graph: Any, config: Any, context: Any) -> None:
         self._first_id = read_thread(graph, config).id
         if "messages" not in getattr(graph, "channels", ()):
             raise CourseError(
-                'chat_box needs a compiled graph whose state has a "messages" key:'
-                " build it on MessagesState."
+                tr(
+                    'chat_box needs a compiled graph whose state has a "messages" key: build it on'
+                    " MessagesState."
+                )
             )
         self._graph, self._context = graph, context
         self._changes = StoreChanges()
@@ -43,8 +44,8 @@ class ChatBox(LiveView):
         entry = Entry(self._say)
         self.text = entry.text
         self.buttons = {
-            "Send": _button("Send", entry.send, "primary").add_class("course-send"),
-            "New thread": _button("New thread", self._new_thread),
+            "Send": _button(tr("Send"), entry.send, "primary").add_class("course-send"),
+            "New thread": _button(tr("New thread"), self._new_thread),
         }
         self.status, self.page = widgets.HTML(), widgets.HTML()
         self._controls = widgets.HBox(layout={"flex_flow": "row wrap"})
@@ -59,7 +60,7 @@ class ChatBox(LiveView):
 
         def answer(state: StateSnapshot) -> Any:
             if turns.question(state) != asked:
-                raise CourseError("That question has been answered already.")
+                raise CourseError(tr("That question has been answered already."))
             return turns.decide(asked, decision, reason)
 
         if reason:
@@ -71,14 +72,16 @@ class ChatBox(LiveView):
         """Take one turn and show the outcome. Returns whether it ran to its end or to a pause."""
         trouble = []
         try:
-            self.status.value = notice("plain", "Running…", "").html
+            self.status.value = notice("plain", tr("Running…"), "").html
             graph_input = make_input(self._graph.get_state(self.config))
             self._stopped = False
             with self._changes.watching(self._graph, self.config):
                 self._graph.invoke(graph_input, self.config, context=self._context)
         except KeyboardInterrupt:
             self._stopped = True
-            trouble = [notice("plain", "Interrupted.", "Send it again, or say something else.")]
+            trouble = [
+                notice("plain", tr("Interrupted."), tr("Send it again, or say something else."))
+            ]
         except Exception as error:  # Raised from a callback, it would reach only Jupyter's log.
             trouble = [error_notice(error)]
         self._refresh_or_report(*trouble)
@@ -101,11 +104,16 @@ class ChatBox(LiveView):
     def _offer(self, state: StateSnapshot, asked: Interrupt | None) -> None:
         # Each question gets its own buttons, so a double click cannot approve the next one unseen.
         extra = {}
-        for label, decision, style in _DECISIONS:
+        for key, label, decision, style in (
+            ("Approve", tr("Approve"), "approve", "success"),
+            ("Decline", tr("Decline"), "reject", "danger"),
+        ):
             if asked and turns.allows(asked, decision):
-                extra[label] = _button(label, partial(self._decide, asked, decision), style)
+                extra[key] = _button(label, partial(self._decide, asked, decision), style)
         if turns.at_breakpoint(state):
-            extra["Continue"] = _button("Continue", lambda: self._run(lambda _: None), "success")
+            extra["Continue"] = _button(
+                tr("Continue"), lambda: self._run(lambda _: None), "success"
+            )
         send, new_thread = self.buttons["Send"], self.buttons["New thread"]
         self.buttons = {"Send": send, **extra, "New thread": new_thread}
         self._controls.children = [self.text, *self.buttons.values()]
@@ -115,26 +123,30 @@ class ChatBox(LiveView):
         state = graph.get_state(config)
         asked = turns.question(state)
         self._offer(state, asked)
-        self.text.placeholder = "Type a message, then press Enter"
+        self.text.placeholder = tr("Type a message, then press Enter")
         if asked:
             calls = [f"{x['name']}({describe(x['args'])})" for x in turns.reviewed_calls(asked)]
             words = asked.value if isinstance(asked.value, str) else describe(asked.value)
-            title = "Paused. Run this?" if calls else "Paused. The graph asks:"
+            title = tr("Paused. Run this?") if calls else tr("Paused. The graph asks:")
             notices += (notice("plain", title, harmless("\n".join(calls) or words)),)
-            self.text.placeholder = "A reason to decline, if any" if calls else "Type your answer"
+            self.text.placeholder = (
+                tr("A reason to decline, if any") if calls else tr("Type your answer")
+            )
         elif turns.at_breakpoint(state) and not self._stopped:
-            notices += (notice("plain", "Paused", f"before {names(state.next)}."),)
+            notices += (
+                notice("plain", tr("Paused"), tr("before {nodes}.", nodes=names(state.next))),
+            )
 
         page = chat_page(graph, config, self._changes)
         self.status.value = "".join(view.html for view in notices)
         self.page.value = page.html
-        self._plain = "\n".join(["Chat box", *map(repr, [*notices, page])])
+        self._plain = "\n".join([tr("Chat box"), *map(repr, [*notices, page])])
 
     def __repr__(self) -> str:
-        return getattr(self, "_plain", "Chat box")
+        return getattr(self, "_plain", tr("Chat box"))
 
     def _still(self) -> tuple[str, str]:
-        return "A still picture of the chat box.", self.status.value + self.page.value
+        return tr("A still picture of the chat box."), self.status.value + self.page.value
 
 
 def chat_box(graph: Any, config: Any, context: Any = None) -> ChatBox:

@@ -13,6 +13,7 @@ from course_utils.views.store_items import read_items
 from course_utils.views.wording import describe, without_ids
 from memory_kit.threads.messages import messages_in
 from memory_kit.threads.snapshots import values_of
+from memory_kit.translation import tr
 
 _Contents = dict[str, str]  # Each item's namespace and key, and its value.
 
@@ -46,7 +47,9 @@ class StoreChanges:
         for position, (message, row) in enumerate(zip(messages, section.rows, strict=True), 1):
             rows.append(row)
             if (lines := self._under.get(message.id or position)) is not None:
-                rows.append(Row("store", lines or [Line("changed nothing")], "warn" * bool(lines)))
+                rows.append(
+                    Row(tr("store"), lines or [Line(tr("changed nothing"))], "warn" * bool(lines))
+                )
         return replace(section, rows=rows, noun="row")
 
 
@@ -59,9 +62,10 @@ def _differences(before: _Contents, after: _Contents) -> list[Line]:
     texts = []
     for place in before | after:
         if place not in before:
-            texts.append(f"added {place}: {after[place]}")
+            texts.append(tr("added {item}: {value}", item=place, value=after[place]))
         elif place not in after:
-            texts.append(f"removed {place}: {before[place]}")
+            texts.append(tr("removed {item}: {value}", item=place, value=before[place]))
         elif before[place] != after[place]:
-            texts.append(f"changed {place}: {before[place]} → {after[place]}")
+            old, new = before[place], after[place]
+            texts.append(tr("changed {item}: {old} → {new}", item=place, old=old, new=new))
     return [Line(text) for text in sorted(texts, key=without_ids)]

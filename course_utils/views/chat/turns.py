@@ -10,6 +10,7 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.messages import messages_in
 from memory_kit.threads.snapshots import values_of
 from memory_kit.threads.transcript import transcript
+from memory_kit.translation import tr
 
 
 def question(state: StateSnapshot) -> Interrupt | None:
@@ -59,9 +60,9 @@ def input_for(state: StateSnapshot, text: str, stopped: bool = False) -> Any:
             return Command(resume={asked.id: text})
         if allows(asked, "respond") and not allows(asked, "approve"):
             return decide(asked, "respond", text)
-        raise CourseError("A tool call is waiting for your decision: press Approve or Decline.")
+        raise CourseError(tr("A tool call is waiting for your decision: press Approve or Decline."))
     if at_breakpoint(state) and not stopped:
-        raise CourseError("The last run has not finished: press Continue first.")
+        raise CourseError(tr("The last run has not finished: press Continue first."))
     messages = messages_in(values_of(state).get("messages")) or []
     said = [message.text for message in messages if message.type == "human"]
     if state.next and said[-1:] == [text]:

@@ -1,16 +1,17 @@
 """The doctor's round of every thread: its progress, and what it found."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import ipywidgets as widgets
 
 from course_utils.views.explorer.controls import reveal
+from course_utils.views.explorer.visit import severity_counts
 from course_utils.views.view import render
 from memory_kit.doctor.diagnosis import examine_all
 from memory_kit.doctor.findings import Finding, printable
 from memory_kit.plural import count
 from memory_kit.threads.reader import Reader
+from memory_kit.translation import tr
 
 _LEADS = 5  # Faulty threads that the summary links to.
 _UPDATES = 100  # Each update of the bar is a message to the browser.
@@ -41,7 +42,7 @@ class Checkup:
             ids = reader.thread_ids()
             self._examine(reader, [n for n in ids if self.findings.get(n) or n == open_thread])
             self._summarise(
-                ids, ["Refresh checked only the marked threads and the open one again."]
+                ids, [tr("Refresh checked only the marked threads and the open one again.")]
             )
 
     def worst_first(self, ids: Iterable[str]) -> list[str]:
@@ -49,8 +50,7 @@ class Checkup:
         return sorted(ids, key=lambda name: {"error": 0, "warning": 1, "": 2}[self._worst(name)])
 
     def marks(self, thread_id: str) -> list[str]:
-        found = Counter(finding.severity for finding in self.findings.get(thread_id, []))
-        return [count(found[severity], severity) for severity in sorted(found)]
+        return list(severity_counts(self.findings.get(thread_id, [])).values())
 
     def _worst(self, thread_id: str) -> str:
         return min((finding.severity for finding in self.findings.get(thread_id, [])), default="")
@@ -71,9 +71,12 @@ class Checkup:
             reveal(self.progress, False)
 
     def _advance(self, done: int) -> None:
+        total = self.progress.max
         with self.progress.hold_sync():
             self.progress.value = done
-            self.progress.description = f"Checking: {done:,} of {self.progress.max:,}"
+            self.progress.description = tr(
+                "Checking: {done:,} of {total:,}", done=done, total=total
+            )
 
     def _summarise(self, ids: list[str], remarks: list[str]) -> None:
         self.findings = {name: self.findings[name] for name in ids if name in self.findings}
@@ -82,18 +85,30 @@ class Checkup:
         errors = sum(self._worst(name) == "error" for name in faulty)
         done, threads, others = len(codes), count(len(ids), "thread"), len(faulty) - errors
         summary = (
-            f"Checked {done:,} of {threads}: {errors:,} with errors, {others:,} with only warnings."
+            tr(
+                "Checked {done:,} of {threads}: {errors:,} with errors, {others:,} with only"
+                " warnings.",
+                done=done,
+                threads=threads,
+                errors=errors,
+                others=others,
+            )
             if faulty
-            else f"Checked {done:,} of {threads}: no faults found."
+            else tr("Checked {done:,} of {threads}: no faults found.", done=done, threads=threads)
         )
         if len(faulty) > _LEADS:
             remarks.append(
-                f"The menu begins with all {len(faulty):,}, unless the filter hides some."
+                tr(
+                    "The menu begins with all {number:,}, unless the filter hides some.",
+                    number=len(faulty),
+                )
             )
         if unread := sum("not-checked" in found for found in codes.values()):
-            remarks.append(f"{count(unread, 'thread')} could not be read in full.")
+            remarks.append(
+                tr("{threads} could not be read in full.", threads=count(unread, "thread"))
+            )
         if partial := len(codes) < len(ids):
-            remarks.append("Press Mark faults to check every thread.")
+            remarks.append(tr("Press Mark faults to check every thread."))
         self.leads = faulty[:_LEADS]
         self.summary.value = render(
             "explorer_checkup.html",

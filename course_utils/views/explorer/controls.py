@@ -4,6 +4,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from memory_kit.translation import tr
+
 
 class Pager(widgets.HBox):  # type: ignore[misc]
     """Back, forward, or straight to `.number`, which counts from 1. One page needs no pager."""
@@ -21,7 +23,7 @@ class Pager(widgets.HBox):  # type: ignore[misc]
     def show(self, number: int, pages: int) -> None:
         self.number.max = max(pages, 1)
         self.number.value = number
-        self.number.description = f"Page (1 to {pages:,})"
+        self.number.description = tr("Page (1 to {pages:,})", pages=pages)
         self.back.disabled, self.forward.disabled = number <= 1, number >= pages
         reveal(self, pages > 1)
 

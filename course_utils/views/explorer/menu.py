@@ -11,6 +11,7 @@ from memory_kit.doctor.findings import printable
 from memory_kit.plural import count
 from memory_kit.threads.reader import CannotList, Reader, Unreadable
 from memory_kit.threads.search import Preview, find_threads, previews
+from memory_kit.translation import tr
 
 MENU_THREADS = 200
 _FEW_THREADS = 5  # So few need no filter.
@@ -28,16 +29,16 @@ class Menu:
         self.total = 0
         self.nothing = ""
         self.filter = widgets.Text(
-            description="Filter",
-            placeholder="words from a message, or an id, then Enter",
+            description=tr("Filter"),
+            placeholder=tr("words from a message, or an id, then Enter"),
             continuous_update=False,
             layout={"width": "390px"},
         )
         self.tally = widgets.Label()
-        self.pager = Pager("Previous threads", "Next threads")
+        self.pager = Pager(tr("Previous threads"), tr("Next threads"))
         self.search_row = row(self.filter, self.tally, self.pager)
         self.threads = widgets.Dropdown(
-            description="Thread", layout={"width": "auto", "max_width": "860px"}
+            description=tr("Thread"), layout={"width": "auto", "max_width": "860px"}
         )
         reveal(self.search_row, False)
 
@@ -46,7 +47,7 @@ class Menu:
         typed = self.filter.value
         self._filtered, self.ids, self.threads.options = bool(typed.strip()), [], []
         self.pager.show(1, 1)
-        self.tally.value = "Searching…"
+        self.tally.value = tr("Searching…")
         try:
             self._exact = [
                 name for name in (typed, typed.strip()) if name and reader.namespaces(name)
@@ -62,17 +63,22 @@ class Menu:
             self.total = reader.count() if self._filtered else len(self.ids)
         except (CannotList, Unreadable) as error:
             self.total = 0
-            self.filter.description, self.filter.placeholder = "Thread id", "a whole id, then Enter"
+            self.filter.description, self.filter.placeholder = (
+                tr("Thread id"),
+                tr("a whole id, then Enter"),
+            )
             reveal(self.search_row, True)
-            why = "this saver cannot list its threads"
+            why = tr("this saver cannot list its threads")
             why = error.reason if isinstance(error, Unreadable) else why
-            self.nothing = "no thread has that id" if typed else f"{why}: type a thread id"
+            self.nothing = (
+                tr("no thread has that id") if typed else tr("{why}: type a thread id", why=why)
+            )
             return
-        self.filter.description = "Filter"
+        self.filter.description = tr("Filter")
         reveal(self.search_row, self.total > _FEW_THREADS or bool(typed))
-        self.nothing = "no threads yet: run the graph, then press Refresh"
+        self.nothing = tr("no threads yet: run the graph, then press Refresh")
         if self.total:
-            self.nothing = "no thread has that text in its id or its messages: try fewer words"
+            self.nothing = tr("no thread has that text in its id or its messages: try fewer words")
 
     def show(self, reader: Reader, wanted: str | None = None, page: int = 1) -> None:
         """Fill the menu with the page that holds `wanted`, or else with `page`."""
@@ -99,7 +105,19 @@ class Menu:
     def _tally(self, first: int, last: int) -> str:
         threads, results = count(self.total, "thread"), count(len(self.ids), "result")
         if len(self.ids) <= MENU_THREADS:
-            return f"{results} in {threads}" if self._filtered else threads
+            return (
+                tr("{results} in {threads}", results=results, threads=threads)
+                if self._filtered
+                else threads
+            )
         if self._filtered:
-            return f"Showing {first:,} to {last:,} of {results} in {threads}"
-        return f"Showing {first:,} to {last:,} of {threads}"
+            return tr(
+                "Showing {first:,} to {last:,} of {results} in {threads}",
+                first=first,
+                last=last,
+                results=results,
+                threads=threads,
+            )
+        return tr(
+            "Showing {first:,} to {last:,} of {threads}", first=first, last=last, threads=threads
+        )

@@ -20,6 +20,7 @@ from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import Reader
 from memory_kit.threads.records import ERROR, INTERRUPT, RESUME, Checkpoint, Thread
 from memory_kit.threads.snapshots import Step
+from memory_kit.translation import tr
 
 _REACH = 12  # Checkpoints in the strip on each side of the chosen one.
 _MATCHES = 3
@@ -38,8 +39,9 @@ def checkpoint_sheets(
     reader: Reader, visit: Visit, thread: Thread, checkpoint: Checkpoint
 ) -> tuple[list[Sheet], Step | None]:
     """The step to a checkpoint, its pending writes and its state; and the step, if it was read."""
-    title = f"State of thread {thread.id!r}"
-    title += f", subgraph {visit.names[thread.namespace]}" if thread.namespace else ""
+    title = tr("State of thread {id!r}", id=thread.id)
+    if thread.namespace:
+        title = tr("{title}, subgraph {name}", title=title, name=visit.names[thread.namespace])
     place = whereabouts(thread, checkpoint)
     step = None
     try:
@@ -100,7 +102,11 @@ def checkpoint_page(
         chosen=checkpoint,
         panels=[view.html for view in panels],
     )
-    heading = f"Explorer · {checkpoint.label} of {count(len(checkpoints), 'checkpoint')}"
+    heading = tr(
+        "Explorer · {label} of {checkpoints}",
+        label=checkpoint.label,
+        checkpoints=count(len(checkpoints), "checkpoint"),
+    )
     return View(html, "\n".join([heading, *(view.text for view in panels)]))
 
 
@@ -113,28 +119,28 @@ def _matches(sheets: list[Sheet], phrase: Phrase) -> View:
                 link = Line(rest_at=f"{len(sheets) - 1} {number} {index}")
                 rows.append(replace(row, lines=[*row.lines, link]))
     if not rows:
-        facts = "not in this state: try an earlier checkpoint, a side branch or a subgraph"
-        return panel("The filter's text", facts, [])
-    facts = f"in {count(len(rows), 'place')} in this state"
-    return panel("The filter's text", facts, [Section(rows=rows[:_MATCHES])])
+        facts = tr("not in this state: try an earlier checkpoint, a side branch or a subgraph")
+        return panel(tr("The filter's text"), facts, [])
+    facts = tr("in {places} in this state", places=count(len(rows), "place"))
+    return panel(tr("The filter's text"), facts, [Section(rows=rows[:_MATCHES])])
 
 
 def _unread(what: str, reason: str) -> Row:
-    return Row(what, [Line(f"cannot be read: {reason}")], "warn")
+    return Row(what, [Line(tr("cannot be read: {reason}", reason=reason))], "warn")
 
 
 def _changes(thread: Thread, checkpoint: Checkpoint, step: Step, unknown: str) -> Sheet:
     rows = step_rows(step)
     story = [cause(checkpoint, step) or checkpoint.source]
     if parent := thread.parent(checkpoint):
-        story.append(f"from {parent.label}")
+        story.append(tr("from {label}", label=parent.label))
     if unknown:
-        rows.append(Row("unknown", [Line(unknown)], "warn"))
-    rows += [Row(key, [Line("not compared: it cannot be read")], "warn") for key in step.unread]
+        rows.append(Row(tr("unknown"), [Line(unknown)], "warn"))
+    rows += [Row(key, [Line(tr("not compared: it cannot be read"))], "warn") for key in step.unread]
     if not rows:
-        story.append("no value changed")
+        story.append(tr("no value changed"))
     sections = [Section(rows=rows, noun="change")] if rows else []
-    return Sheet(f"The step to {checkpoint.label}", " · ".join(story), sections)
+    return Sheet(tr("The step to {label}", label=checkpoint.label), " · ".join(story), sections)
 
 
 def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> list[Sheet]:
@@ -155,8 +161,8 @@ def _pending_writes(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> l
         for number, group in enumerate(groups)
         for position, row in enumerate(group)
     ]
-    facts = "saved by tasks of a step that did not finish, and not in this checkpoint's state"
-    title = f"Pending writes after {checkpoint.label}"
+    facts = tr("saved by tasks of a step that did not finish, and not in this checkpoint's state")
+    title = tr("Pending writes after {label}", label=checkpoint.label)
     return [Sheet(title, facts, [Section(rows=rows, noun="write")])]
 
 
@@ -165,7 +171,7 @@ def _write_row(channel: str, value: Any) -> Row:
     if isinstance(value, Unread):
         return _unread(channel, value.reason)
     if channel.startswith("branch:to:"):
-        return Row("goes to", [Line(channel.removeprefix("branch:to:"), code=True)])
+        return Row(tr("goes to"), [Line(channel.removeprefix("branch:to:"), code=True)])
     if channel == "__no_writes__":
-        return Row("finished", [Line(remark="it wrote nothing")])
-    return Row("answer" if channel == RESUME else channel, [Line(describe(value), code=True)])
+        return Row(tr("finished"), [Line(remark=tr("it wrote nothing"))])
+    return Row(tr("answer") if channel == RESUME else channel, [Line(describe(value), code=True)])

@@ -8,6 +8,7 @@ from course_utils.views.explorer.page import Sheet
 from course_utils.views.panel import Line, Row, Section, whole_panel
 from course_utils.views.view import View, render
 from course_utils.views.wording import harmless
+from memory_kit.translation import tr
 
 PAGE_CHARS = 50_000
 _LINE_CHARS = 400  # What a line costs besides its text, so that short ones fill a page too.
@@ -82,7 +83,7 @@ def _section(pieces: list[_Piece], sought: Address) -> Section:
     for address, group in groupby(pieces, lambda piece: piece.address):
         first, *others = group
         if first.row:
-            lines = [Line(remark="continued from the page before")] * first.continued
+            lines = [Line(remark=tr("continued from the page before"))] * first.continued
             lines += [piece.line for piece in (first, *others)]
             label = harmless(first.row.label)
             rows.append(replace(first.row, label=label, lines=lines, sought=address == sought))

@@ -1,12 +1,12 @@
 """A thread's tree in brief, with its errors, interrupts and findings where they happened."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from course_utils.views.explorer.visit import Visit
-from course_utils.views.history import CAUSES, cause, step_rows
+from course_utils.views.explorer.visit import Visit, severity_counts, stop_word
+from course_utils.views.history import cause, outside_cause, step_rows
 from course_utils.views.state import names, trouble_rows
 from course_utils.views.view import View, render
 from course_utils.views.wording import harmless
@@ -16,6 +16,7 @@ from memory_kit.threads.deltas import delta_channels
 from memory_kit.threads.reader import Reader
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import Step
+from memory_kit.translation import tr
 
 _WHOLE = 14  # A tree of up to this many checkpoints has no gaps.
 _REACH = 3  # Otherwise it shows this many on each side of the chosen one,
@@ -108,7 +109,11 @@ def checkpoint_tree(
                 *_some([_finding_note(finding) for finding in found.get(at, [])]),
             ]
             tones = {note.tone for note in notes}
-            fork = f"side branch from {parent.label}" if parent else "a second start"
+            fork = (
+                tr("side branch from {label}", label=parent.label)
+                if parent
+                else tr("a second start")
+            )
             nodes.append(
                 Node(
                     checkpoint.label,
@@ -122,8 +127,10 @@ def checkpoint_tree(
                 )
             )
 
-    title = f"Subgraph {visit.names[thread.namespace]}" if thread.namespace else "Thread"
-    title = _clip(f"{title}{' of' if thread.namespace else ''} {thread.id!r}", 160)
+    title = tr("Thread {id!r}", id=thread.id)
+    if thread.namespace:
+        title = tr("Subgraph {name} of {id!r}", name=visit.names[thread.namespace], id=thread.id)
+    title = _clip(title, 160)
     facts = [count(len(checkpoints), "checkpoint")] + [count(len(forks), "fork")] * bool(forks)
     verdicts = _verdicts(visit, thread)
     others = _some([_finding_note(finding, _place(visit, finding)) for finding in elsewhere])
@@ -182,38 +189,48 @@ def _read_gists(reader: Reader, visit: Visit, thread: Thread, shown: dict[str, N
             step, _ = visit.step(reader, thread, checkpoint)
             visit.gists[key] = _gist(visit, thread, checkpoint, step)
         except Exception as error:
-            visit.gists[key] = Gist(f"cannot be read: {_clip(why_unread(error), 200)}")
+            visit.gists[key] = Gist(
+                tr("cannot be read: {reason}", reason=_clip(why_unread(error), 200))
+            )
 
 
 def _gist(visit: Visit, thread: Thread, checkpoint: Checkpoint, step: Step | None) -> Gist:
     stopped = visit.stops(thread, checkpoint)
     if not step:
-        stops = tuple(Note("bad" if how == "failed" else "warn", how) for how in stopped)
-        said = CAUSES.get(checkpoint.source, f"step {checkpoint.step}")
+        stops = tuple(Note("bad" if how == "failed" else "warn", stop_word(how)) for how in stopped)
+        said = outside_cause(checkpoint) or tr("step {step}", step=checkpoint.step)
         return Gist(
-            f"cannot be read: {checkpoint.problem}" if checkpoint.problem else said, "", stops
+            tr("cannot be read: {reason}", reason=checkpoint.problem)
+            if checkpoint.problem
+            else said,
+            "",
+            stops,
         )
     change = words = ""
     if rows := step_rows(step):
         row = rows[-1] if len(rows) == 1 else next((r for r in rows if r.label[:1] == "#"), rows[0])
         words = " ".join(line.text[:700] for line in row.lines[:5] if not line.struck)
         change, words = _clip(f"{row.mark} {row.label}", 40), _clip(words, 56)
-        words += f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        words += tr(" (and {number:,} more)", number=len(rows) - 1) if len(rows) > 1 else ""
     notes = []
     for row in trouble_rows(step.snapshot):
         line, how = row.lines[0], "failed" if row.tone == "bad" else "paused"
         # A retry or an answer leaves the old mark in place.
-        tone, how = (row.tone, how) if how in stopped else ("", f"{how} earlier")
-        notes.append(Note(tone, _clip(f"{how} {line.remark}", 80), _clip(line.text, 200)))
+        tone, title = row.tone, stop_word(how)
+        if how not in stopped:
+            tone, title = "", tr("{stopped} earlier", stopped=title)
+        if line.remark:
+            title = tr("{stopped} {in_node}", stopped=title, in_node=line.remark)
+        notes.append(Note(tone, _clip(title, 80), _clip(line.text, 200)))
     notes.sort(key=lambda note: bool(note.tone))  # The past comes first.
-    said = cause(checkpoint, step) or f"step {checkpoint.step}"
+    said = cause(checkpoint, step) or tr("step {step}", step=checkpoint.step)
     upcoming = _clip(names(step.snapshot.next), 80)
     return Gist(_clip(said, 60), change, tuple(notes), upcoming, words)
 
 
 def _due(checkpoint: Checkpoint, gist: Gist, thread: Thread) -> list[Note]:
     waits = checkpoint is thread.head and gist.next and not gist.stops
-    return [Note("", "due next", gist.next)] if waits else []
+    return [Note("", tr("due next"), gist.next)] if waits else []
 
 
 def _calls(visit: Visit, thread: Thread, checkpoint: Checkpoint) -> list[Thread]:
@@ -222,45 +239,56 @@ def _calls(visit: Visit, thread: Thread, checkpoint: Checkpoint) -> list[Thread]
 
 def _call_note(visit: Visit, sub: Thread) -> Note:
     facts = [count(len(sub.checkpoints), "checkpoint")]
-    facts += [f"{how} at its {sub.head.label}" for how in visit.stops(sub)]
-    return Note("sub", _clip(f"subgraph {visit.names[sub.namespace]}", 80), " · ".join(facts))
+    facts += [
+        tr("{stopped} at its {label}", stopped=stop_word(how), label=sub.head.label)
+        for how in visit.stops(sub)
+    ]
+    return Note("sub", _clip(visit.graph_name(sub.namespace), 80), " · ".join(facts))
 
 
 def _finding_note(finding: Finding, place: str = "") -> Note:
-    title = " · ".join(filter(None, [f"{finding.severity} {finding.code}", place]))
-    tone = "bad" if finding.severity == "error" else "warn"
+    tone, severity = (
+        ("bad", tr("error")) if finding.severity == "error" else ("warn", tr("warning"))
+    )
+    title = " · ".join(filter(None, [f"{severity} {finding.code}", place]))
     return Note(tone, title, _clip(finding.message, 1000), finding.lesson)
 
 
 def _place(visit: Visit, finding: Finding) -> str:
-    name = visit.names.get(finding.namespace)
-    where = _clip(f"subgraph {name}", 80) if name else "main graph"
-    return f"{where}, {finding.label}" if finding.label else ""
+    where = _clip(visit.graph_name(finding.namespace), 80)
+    return tr("{graph}, {label}", graph=where, label=finding.label) if finding.label else ""
 
 
 def _verdicts(visit: Visit, thread: Thread) -> list[Note]:
-    severities = Counter(finding.severity for finding in visit.findings)
+    severities = severity_counts(visit.findings)
     verdicts = [
-        Note("bad" if how == "failed" else "warn", f"{how} at {thread.head.label}")
+        Note(
+            "bad" if how == "failed" else "warn",
+            tr("{stopped} at {label}", stopped=stop_word(how), label=thread.head.label),
+        )
         for how in visit.stops(thread)
     ]
     verdicts += [
-        Note("bad" if severity == "error" else "warn", count(severities[severity], severity))
-        for severity in sorted(severities)
+        Note("bad" if severity == "error" else "warn", counted)
+        for severity, counted in severities.items()
     ]
-    return verdicts if severities else [*verdicts, Note("good", "no faults found")]
+    return verdicts if severities else [*verdicts, Note("good", tr("no faults found"))]
 
 
 def _gap(ids: list[str], depth: int, found: dict[str, list[Finding]]) -> Node:
     said = f"… {count(len(ids), 'checkpoint')}"
     if findings := sum(len(found.get(at, [])) for at in ids):
-        said += f", with {count(findings, 'finding')}: slide there to read"
+        said = tr(
+            "{checkpoints}, with {findings}: slide there to read",
+            checkpoints=said,
+            findings=count(findings, "finding"),
+        )
     return Node("", min(depth, _MAX_DEPTH), Gist(said))
 
 
 def _some(notes: list[Note]) -> list[Note]:
     more = len(notes) - _NOTES
-    return notes if more < 2 else [*notes[:_NOTES], Note("", f"and {more:,} more")]
+    return notes if more < 2 else [*notes[:_NOTES], Note("", tr("and {more:,} more", more=more))]
 
 
 def _clip(text: str, chars: int) -> str:
@@ -274,11 +302,11 @@ def _as_text(nodes: list[Node]) -> Iterator[str]:
         dot = "│" if not node.label else "○" if node.depth else "●"
         change = f"{node.gist.change} {node.gist.words}".strip()
         parts = filter(None, [node.label, node.gist.cause, change, node.fork])
-        marks = "  [head]" * node.head + "  [shown]" * node.chosen
+        marks = f"  [{tr('head')}]" * node.head + f"  [{tr('shown')}]" * node.chosen
         yield f"{rails[:-2] + '├─' if node.fork else rails}{dot} {' · '.join(parts)}{marks}"
         yield from (f"{rails}│   {_note_as_text(note)}" for note in node.notes)
 
 
 def _note_as_text(note: Note) -> str:
     text = ": ".join(filter(None, [note.title, note.text]))
-    return f"! {text} Lesson: {note.lesson}" if note.lesson else text
+    return f"! {text} " + tr("Lesson: {lesson}", lesson=note.lesson) if note.lesson else text

@@ -11,9 +11,11 @@ from course_utils.views.wording import describe_error
 from memory_kit.doctor.diagnosis import examine
 from memory_kit.doctor.findings import Finding, subgraph_name
 from memory_kit.doctor.secrets import secrets_in, without_secrets
+from memory_kit.plural import count
 from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import Snapshot, Step, read_snapshot, read_step
+from memory_kit.translation import tr
 
 _ERROR_CHARS = 10_000
 
@@ -36,7 +38,8 @@ class Visit:
         names = {}
         for namespace, name in plain.items():
             seen[name] += 1
-            names[namespace] = f"{name}, call {seen[name]}" if totals[name] > 1 else name
+            numbered = tr("{name}, call {number}", name=name, number=seen[name])
+            names[namespace] = numbered if totals[name] > 1 else name
         return names
 
     @cached_property
@@ -55,8 +58,13 @@ class Visit:
         return calls
 
     def menu_entry(self, namespace: str) -> str:
-        name = f"subgraph {self.names[namespace]}" if namespace else "main graph"
-        return " · ".join([name, *self.stops(self.family[namespace])])
+        return " · ".join(
+            [self.graph_name(namespace), *map(stop_word, self.stops(self.family[namespace]))]
+        )
+
+    def graph_name(self, namespace: str) -> str:
+        name = self.names.get(namespace)
+        return tr("subgraph {name}", name=name) if name else tr("main graph")
 
     def stops(self, thread: Thread, checkpoint: Checkpoint | None = None) -> list[str]:
         """Whether tasks "failed" or "paused" after a checkpoint, by default the head."""
@@ -94,6 +102,21 @@ class Visit:
             for task in step.snapshot.tasks
         )
         return replace(step, snapshot=replace(step.snapshot, tasks=tasks)), unknown
+
+
+def stop_word(how: str) -> str:
+    """One of `Visit.stops`, for the reader."""
+    return tr("failed") if how == "failed" else tr("paused")
+
+
+def severity_counts(findings: list[Finding]) -> dict[str, str]:
+    """Such as {"error": "2 errors"}, with the errors first."""
+    found = Counter(finding.severity for finding in findings)
+    counts = {
+        "error": count(found["error"], "error"),
+        "warning": count(found["warning"], "warning"),
+    }
+    return {severity: counts[severity] for severity in sorted(found)}
 
 
 def visit(reader: Reader, thread_id: str, graph: Any = None) -> Visit:

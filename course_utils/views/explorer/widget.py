@@ -21,6 +21,7 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.reader import Reader
 from memory_kit.threads.sources import open_source
 from memory_kit.threads.sqlite_reader import SqliteFile
+from memory_kit.translation import tr
 
 _LABEL_CHARS, _ID_CHARS = 100, 10_000
 
@@ -47,16 +48,16 @@ class Explorer(LiveView):
         self.checkup = Checkup()
         self.menu = menu = Menu(self.checkup)
         self.filter, self.tally, self.threads = menu.filter, menu.tally, menu.threads
-        self.check = button("Mark faults", "Run the doctor on every thread")
-        self.refresh = button("Refresh", "Read the database again")
-        self.namespaces = widgets.Dropdown(description="Graph")
+        self.check = button(tr("Mark faults"), tr("Run the doctor on every thread"))
+        self.refresh = button(tr("Refresh"), tr("Read the database again"))
+        self.namespaces = widgets.Dropdown(description=tr("Graph"))
         self.slider = widgets.IntSlider(
-            value=1, min=1, max=1, description="Checkpoint", layout={"width": "480px"}
+            value=1, min=1, max=1, description=tr("Checkpoint"), layout={"width": "480px"}
         )
         self.in_full = widgets.Checkbox(
-            description="Read in full", indent=False, layout={"width": "auto"}
+            description=tr("Read in full"), indent=False, layout={"width": "auto"}
         )
-        self.pager = Pager("Previous page", "Next page")
+        self.pager = Pager(tr("Previous page"), tr("Next page"))
         self.thread_id, self.page = widgets.HTML(), widgets.HTML()
         self._clicked = widgets.Text().add_class("course-clicked")
         listener = widgets.HTML(render("explorer_clicks.html"))
@@ -74,7 +75,7 @@ class Explorer(LiveView):
             self.store_page = widgets.HTML()
             self._open_store()
             pages = [widgets.VBox(children), self.store_page]
-            self.tabs = widgets.Tab(pages, titles=["Threads", "Store"])
+            self.tabs = widgets.Tab(pages, titles=[tr("Threads"), tr("Store")])
             self.tabs.observe(self._open_store, "selected_index")
             children = [self.tabs]
         super().__init__(children)
@@ -105,12 +106,14 @@ class Explorer(LiveView):
             # The page is saved with the notebook, so it names no folder.
             said = str(error)
             if isinstance(self._source, Path):
-                said = said.replace(repr(str(self._source)), "The file")
-            self._view = panel("Explorer", "", [Section(rows=[Row("unread", [Line(said)], "bad")])])
+                said = said.replace(repr(str(self._source)), tr("The file"))
+            self._view = panel(
+                tr("Explorer"), "", [Section(rows=[Row(tr("unread"), [Line(said)], "bad")])]
+            )
         except KeyboardInterrupt:
             if not hasattr(self, "_view"):  # It is the cell that was interrupted.
                 raise
-            self._view = panel("Explorer", "interrupted: press Refresh to go on", [])
+            self._view = panel(tr("Explorer"), tr("interrupted: press Refresh to go on"), [])
         finally:
             self._busy = False
         reveal(self.threads, bool(self.threads.options))
@@ -167,7 +170,9 @@ class Explorer(LiveView):
     def _open_thread(self, reader: Reader) -> View:
         self._visit, name = None, self.threads.value
         if name is None:
-            return panel("Explorer", "pick a thread" if self.menu.ids else self.menu.nothing, [])
+            return panel(
+                tr("Explorer"), tr("pick a thread") if self.menu.ids else self.menu.nothing, []
+            )
         self._visit = visit(reader, name, self._graph)
         self.thread_id.value = render("explorer_id.html", thread_id=printable(name, _ID_CHARS))
         self.namespaces.options = [
@@ -203,7 +208,7 @@ class Explorer(LiveView):
 
     def __repr__(self) -> str:
         if not hasattr(self, "_view"):
-            return "Explorer"
+            return tr("Explorer")
         views = (view.text for view in (self._view, self._store_view) if view)
         return "\n".join(filter(None, [self._shown_tally(), *views]))
 
@@ -211,9 +216,11 @@ class Explorer(LiveView):
         return "" if self.menu.search_row.layout.display else str(self.tally.value)
 
     def _still(self) -> tuple[str, str]:
-        tally = f" {tally}." if (tally := self._shown_tally()) else ""
+        title = tr("A still picture of the explorer.")
+        if tally := self._shown_tally():
+            title = tr("{title} {tally}.", title=title, tally=tally)
         page = "".join(view.html for view in (self._view, self._store_view) if view)
-        return f"A still picture of the explorer.{tally}", page
+        return title, page
 
 
 def explore(source: Any, store: Any = None) -> Explorer:
