@@ -14,6 +14,7 @@ from course_utils.models.trial import name_of
 from course_utils.paths import data_path, expanded
 from memory_kit.errors import CourseError
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 # Room for a thirteenth of the course's own history, and for a twentieth of one of LoCoMo's.
 SMALL_BUDGET, LARGE_BUDGET = 250, 1000
@@ -22,10 +23,10 @@ SMALL_BUDGET, LARGE_BUDGET = 250, 1000
 def bench(data: str | None, budgets: list[int], signals: bool, answers: bool) -> dict[str, Any]:
     """Compare the strategies. Progress and notices go to stderr."""
     if any(budget < 1 for budget in budgets):
-        raise CourseError("--budget is a number of tokens: give 1 or more.")
+        raise CourseError(tr("--budget is a number of tokens: give 1 or more."))
     budgets = sorted(set(budgets)) or [SMALL_BUDGET if data is None else LARGE_BUDGET]
     if data == "locomo":
-        print(locomo.CREDIT, file=sys.stderr)
+        print(locomo.credit(), file=sys.stderr)
         path = locomo.fetch()
     else:
         path = data_path("a_year_of_chats.json") if data is None else expanded(data)
@@ -38,8 +39,12 @@ def bench(data: str | None, budgets: list[int], signals: bool, answers: bool) ->
     name = model and name_of(model)
     if model:
         print(
-            f"Scoring answers makes {calls:,} calls to {name}, some with a whole history."
-            " To make none, press Ctrl-C and add --no-answers.",
+            tr(
+                "Scoring answers makes {calls:,} calls to {name}, some with a whole history. To"
+                " make none, press Ctrl-C and add --no-answers.",
+                calls=calls,
+                name=name,
+            ),
             file=sys.stderr,
         )
     embeddings = get_embeddings()

@@ -22,6 +22,7 @@ from pydantic_core import from_json
 
 from memory_kit.errors import CourseError
 from memory_kit.recall import Turn
+from memory_kit.translation import tr
 
 MAX_BYTES = 20_000_000
 # The fifth category asks about things that were never said, so it has no evidence to find.
@@ -53,22 +54,36 @@ def load(path: Path) -> list[History]:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise CourseError(f"Cannot read {path} ({error.strerror}): check --data.") from None
+        raise CourseError(
+            tr("Cannot read {path} ({strerror}): check --data.", path=path, strerror=error.strerror)
+        ) from None
     if len(raw) > MAX_BYTES:
-        raise CourseError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB: split it by user.")
+        raise CourseError(
+            tr(
+                "{path} is over the limit of {limit} MB: split it by user.",
+                path=path,
+                limit=MAX_BYTES // 10**6,
+            )
+        )
     try:
         data = from_json(raw.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise CourseError(f"{path} is not UTF-8 text: save it again as UTF-8.") from None
+        raise CourseError(
+            tr("{path} is not UTF-8 text: save it again as UTF-8.", path=path)
+        ) from None
     except ValueError as error:
-        raise CourseError(f"{path} is not JSON ({error}): mend it there.") from None
+        raise CourseError(
+            tr("{path} is not JSON ({error}): mend it there.", path=path, error=error)
+        ) from None
     try:
         read = _locomo if isinstance(data, list) else _simple
         histories = [history for history in read(data) if history.questions]
     except _Malformed as fault:
-        raise CourseError(f"In {path}, {fault}. The formats are in docs/recall.md.") from None
+        raise CourseError(
+            tr("In {path}, {fault}. The formats are in docs/recall.md.", path=path, fault=fault)
+        ) from None
     if not histories:
-        raise CourseError(f"{path} has no question with evidence: add at least one.")
+        raise CourseError(tr("{path} has no question with evidence: add at least one.", path=path))
     return histories
 
 
@@ -81,14 +96,14 @@ def _iso_time(value: object) -> datetime:
     try:
         return datetime.fromisoformat(str(value).strip())
     except ValueError:
-        raise ValueError("write the time as 2025-03-01 or 2025-03-01T18:30") from None
+        raise ValueError(tr("write the time as 2025-03-01 or 2025-03-01T18:30")) from None
 
 
 def _locomo_time(value: object) -> datetime:
     try:
         return datetime.strptime(str(value).strip(), "%I:%M %p on %d %B, %Y")
     except ValueError:
-        raise ValueError("write the time as '6:30 pm on 1 March, 2025'") from None
+        raise ValueError(tr("write the time as '6:30 pm on 1 March, 2025'")) from None
 
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -162,10 +177,13 @@ def _valid(shape: TypeAdapter[_T], value: object, place: str = "") -> _T:
     except ValidationError as error:
         first = error.errors()[0]
     place += "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
-    problem = {"missing": "is missing", "model_type": "should be an object, in braces"}.get(
-        first["type"], f"is not valid ({first['msg'].removeprefix('Value error, ')})"
-    )
-    raise _Malformed(f"{place.lstrip('.') or 'the top level'} {problem}")
+    place = place.lstrip(".") or tr("the top level")
+    if first["type"] == "missing":
+        raise _Malformed(tr("{place} is missing", place=place))
+    if first["type"] == "model_type":
+        raise _Malformed(tr("{place} should be an object, in braces", place=place))
+    why = first["msg"].removeprefix("Value error, ")
+    raise _Malformed(tr("{place} is not valid ({why})", place=place, why=why))
 
 
 def _simple(data: object) -> Iterator[History]:
@@ -179,7 +197,13 @@ def _simple(data: object) -> Iterator[History]:
         for q, asked in enumerate(user.questions):
             if unknown := set(asked.evidence) - turns.keys():
                 place = f"users[{u}].questions[{q}].evidence"
-                raise _Malformed(f"{place} names {min(unknown)!r}, but no turn has that id")
+                raise _Malformed(
+                    tr(
+                        "{place} names {unknown!r}, but no turn has that id",
+                        place=place,
+                        unknown=min(unknown),
+                    )
+                )
             evidence, category = frozenset(asked.evidence), asked.category or "other"
             questions.append(Question(asked.question, evidence, asked.answer, category))
         yield History(user.id, _oldest_first(turns), questions)
@@ -209,8 +233,12 @@ def _locomo(data: object) -> Iterator[History]:
         yield History(sample.sample_id, _oldest_first(turns), questions)
     if skipped:
         print(
-            f"Questions skipped because their evidence names no turn: {len(skipped):,}."
-            f" The first is {skipped[0]}.",
+            tr(
+                "Questions skipped because their evidence names no turn: {number:,}. The first is"
+                " {skipped}.",
+                number=len(skipped),
+                skipped=skipped[0],
+            ),
             file=sys.stderr,
         )
 
@@ -219,7 +247,13 @@ def _keep(
     turns: dict[str, Turn], key: str, speaker: str, text: str, at: datetime, place: str
 ) -> None:
     if key in turns:
-        raise _Malformed(f"{place} repeats {key!r}, and each turn needs an id of its own")
+        raise _Malformed(
+            tr(
+                "{place} repeats {key!r}, and each turn needs an id of its own",
+                place=place,
+                key=key,
+            )
+        )
     kind = AIMessage if speaker.casefold() == "assistant" else HumanMessage
     turns[key] = Turn(
         kind(text, name=None if speaker.casefold() == "user" else speaker, id=key), at

@@ -7,6 +7,7 @@ from langchain_core.embeddings import Embeddings
 from tqdm import tqdm
 
 from memory_kit.recall import Scores
+from memory_kit.translation import tr
 
 _BATCH = 32
 
@@ -25,7 +26,9 @@ class EmbeddingCache(Embeddings):
         # A batch is padded to its longest text, so texts of like length go together.
         new = sorted((text for text in dict.fromkeys(texts) if text not in self.vectors), key=len)
         if new:
-            with tqdm(desc="Embedding", total=len(new), unit="text", leave=False, delay=1) as bar:
+            with tqdm(
+                desc=tr("Embedding"), total=len(new), unit="text", leave=False, delay=1
+            ) as bar:
                 for first in range(0, len(new), _BATCH):
                     batch = new[first : first + _BATCH]
                     vectors = np.array(self.embeddings.embed_documents(batch), "f4")

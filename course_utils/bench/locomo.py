@@ -7,16 +7,21 @@ import httpx
 from platformdirs import user_cache_path
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 _COMMIT = "3eb6f2c585f5e1699204e3c3bdf7adc5c28cb376"
 URL = f"https://raw.githubusercontent.com/snap-research/locomo/{_COMMIT}/data/locomo10.json"
 SHA256 = "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4"
 BYTES = 2_805_274
-CREDIT = (
-    "LoCoMo is by Adyasha Maharana, Dong-Ho Lee, Sergey Tulyakov, Mohit Bansal, Francesco Barbieri"
-    " and Yuwei Fang (arXiv:2402.17753).\nIts licence, CC BY-NC 4.0, allows non-commercial use"
-    " only: https://creativecommons.org/licenses/by-nc/4.0/"
-)
+
+
+def credit() -> str:
+    """Who made LoCoMo, and what its licence allows."""
+    return tr(
+        "LoCoMo is by Adyasha Maharana, Dong-Ho Lee, Sergey Tulyakov, Mohit Bansal, Francesco"
+        " Barbieri and Yuwei Fang (arXiv:2402.17753).\nIts licence, CC BY-NC 4.0, allows"
+        " non-commercial use only: https://creativecommons.org/licenses/by-nc/4.0/"
+    )
 
 
 def fetch() -> Path:
@@ -28,7 +33,13 @@ def fetch() -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(_download())
     except OSError as error:
-        raise _by_hand(f"Cannot keep LoCoMo in {path.parent} ({error.strerror})") from None
+        raise _by_hand(
+            tr(
+                "Cannot keep LoCoMo in {parent} ({strerror})",
+                parent=path.parent,
+                strerror=error.strerror,
+            )
+        ) from None
     return path
 
 
@@ -37,15 +48,22 @@ def _download() -> bytes:
     try:
         with httpx.stream("GET", URL, follow_redirects=True, timeout=30) as response:
             if not response.is_success:
-                raise _by_hand(f"The download of LoCoMo got HTTP {response.status_code}")
+                raise _by_hand(
+                    tr(
+                        "The download of LoCoMo got HTTP {status_code}",
+                        status_code=response.status_code,
+                    )
+                )
             for chunk in response.iter_bytes(2**18):
                 body += chunk
                 if len(body) > BYTES:
                     break
     except httpx.HTTPError as error:
-        raise _by_hand(f"The download of LoCoMo failed ({type(error).__name__})") from None
+        raise _by_hand(
+            tr("The download of LoCoMo failed ({name})", name=type(error).__name__)
+        ) from None
     if not _genuine(body):
-        raise _by_hand("The download does not have LoCoMo's SHA-256, and was not kept")
+        raise _by_hand(tr("The download does not have LoCoMo's SHA-256, and was not kept"))
     return body
 
 
@@ -54,4 +72,6 @@ def _genuine(body: bytes) -> bool:
 
 
 def _by_hand(problem: str) -> CourseError:
-    return CourseError(f"{problem}: save {URL} yourself, and pass the file to --data.")
+    return CourseError(
+        tr("{problem}: save {url} yourself, and pass the file to --data.", problem=problem, url=URL)
+    )

@@ -15,6 +15,7 @@ from course_utils.bench.dataset import History, Question
 from course_utils.bench.embedding_cache import EmbeddingCache
 from course_utils.bench.strategies import FULL, strategies
 from memory_kit.recall import WEIGHTS
+from memory_kit.translation import tr
 
 SUMMARY = "summary"
 _BUDGETED = 5  # The strategies that are tried once for each budget, apart from the summary.
@@ -72,7 +73,9 @@ def compare(
     tallies: dict[tuple[str, int | None], Tally] = defaultdict(Tally)
     rows = 1 + (_BUDGETED + signals * len(WEIGHTS)) * len(budgets)
     total = rows * sum(len(history.questions) for history in histories)
-    with tqdm(desc="Questions", total=total, unit="prompt", leave=False, mininterval=0.5) as bar:
+    with tqdm(
+        desc=tr("Questions"), total=total, unit="prompt", leave=False, mininterval=0.5
+    ) as bar:
         for history in histories:
             cost = {t.message.id: count_tokens_approximately([t.message]) for t in history.turns}
             ready = strategies(history.turns, embeddings, signals)
@@ -100,9 +103,9 @@ def compare(
 def _score_summary(history: History, budget: int, model: BaseChatModel, tally: Tally) -> None:
     # A summary holds no turn, so it has no evidence recall. Only its answers can be scored.
     summary = ""
-    for conversation in tqdm(answers.conversations(history.turns), "Summarising", leave=False):
+    for conversation in tqdm(answers.conversations(history.turns), tr("Summarising"), leave=False):
         summary = answers.summarise(model, summary, conversation, budget)
-    for question in tqdm(history.questions, "Asking the summary", leave=False):
+    for question in tqdm(history.questions, tr("Asking the summary"), leave=False):
         tally.tokens.append(-(-len(summary) // 4))
         tally.add_answer(model, summary, question)
 

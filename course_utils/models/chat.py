@@ -13,6 +13,7 @@ from course_utils.models.trial import SOURCES
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 
 def get_model(name: str | None = None, **kwargs: Any) -> BaseChatModel:
@@ -28,7 +29,9 @@ def get_model(name: str | None = None, **kwargs: Any) -> BaseChatModel:
         origin = "STRONG_MODEL_NAME" if strong and setting("STRONG_MODEL_NAME") else "MODEL_NAME"
         name = setting(origin)
     if name is None and setting("BASE_URL"):
-        raise CourseError("BASE_URL is set but MODEL_NAME is not: set both in .env, or neither.")
+        raise CourseError(
+            tr("BASE_URL is set but MODEL_NAME is not: set both in .env, or neither.")
+        )
     if name is None or name.lower() == "fake":
         return FakeChatModel(**{"model_name": "fake-strong" if strong else "fake", **kwargs})
 

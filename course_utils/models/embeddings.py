@@ -12,6 +12,7 @@ from course_utils.models.endpoint import embedding_endpoint
 from course_utils.models.terms import terms
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 from memory_kit.urls import masked
 from memory_kit.words import foreignness, pieces
 
@@ -22,7 +23,6 @@ _MINILM_NAMES = (
     "sentence-transformers/all-minilm-l6-v2",
 )
 _WORDS_SHARE = 0.75
-_NO_DOWNLOAD = "set EMBEDDING_MODEL=lexical in .env, which needs no download"
 
 
 class SizedEmbeddings(Embeddings):
@@ -147,7 +147,10 @@ def _engine(name: str) -> Any:
         from fastembed.common.model_description import ModelSource, PoolingType
     except ImportError as error:
         raise CourseError(
-            f"fastembed is not installed, or does not load: {_NO_DOWNLOAD}."
+            tr(
+                "fastembed is not installed, or does not load: set EMBEDDING_MODEL=lexical in"
+                " .env, which needs no download."
+            )
         ) from error
 
     if name == MINILM:
@@ -157,8 +160,10 @@ def _engine(name: str) -> Any:
     known = {entry["model"].lower(): entry for entry in TextEmbedding.list_supported_models()}
     if name.lower() not in known:
         raise CourseError(
-            "EMBEDDING_MODEL must be 'lexical', 'provider:model', or a name from "
-            "fastembed.TextEmbedding.list_supported_models(); leave it unset for MiniLM."
+            tr(
+                "EMBEDDING_MODEL must be 'lexical', 'provider:model', or a name from"
+                " fastembed.TextEmbedding.list_supported_models(); leave it unset for MiniLM."
+            )
         )
     return TextEmbedding(name, specific_model_path=_download(known[name.lower()]))
 
@@ -179,7 +184,7 @@ def _download(entry: dict[str, Any]) -> str:
         endpoint=setting("HF_ENDPOINT"),
     )
     # A folder can exist and still lack a file, after an interrupted download.
-    cause = "a file is missing there"
+    cause = tr("a file is missing there")
     for offline in (True, False):
         try:
             folder = str(fetch(local_files_only=offline))
@@ -191,6 +196,10 @@ def _download(entry: dict[str, Any]) -> str:
             said = masked(str(root).strip().partition("\n")[0])[:200]
             cause = cause if offline else f"{type(root).__name__}: {said}"
     raise CourseError(
-        f"Could not download {repo} from Hugging Face ({cause}): "
-        f"set HF_ENDPOINT to a mirror that you can reach, or {_NO_DOWNLOAD}."
+        tr(
+            "Could not download {repo} from Hugging Face ({cause}): set HF_ENDPOINT to a mirror"
+            " that you can reach, or set EMBEDDING_MODEL=lexical in .env, which needs no download.",
+            repo=repo,
+            cause=cause,
+        )
     )

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from course_utils.models.providers import PRESETS, Preset
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 # The clients insist on a key, and would otherwise send OPENAI_API_KEY to someone else's server.
 NO_KEY = "no-key-was-set"
@@ -22,7 +23,7 @@ class Sources:
     """The settings that chose a model, for an error to name. `url` is None for a preset's own."""
 
     model: str = "MODEL_NAME"
-    key: str = "the API key"
+    key: str = field(default_factory=lambda: tr("the API key"))
     url: str | None = None
 
 
@@ -44,8 +45,12 @@ def chat_endpoint(name: str, origin: str, key: str | None = None) -> Endpoint:
     provider, model = _split(name)
     if provider not in PRESETS or not model:
         raise CourseError(
-            f"{origin} must be 'fake' or 'provider:model' with a provider among "
-            f"{', '.join(PRESETS)}; for any other endpoint, set BASE_URL too."
+            tr(
+                "{origin} must be 'fake' or 'provider:model' with a provider among {presets}; for"
+                " any other endpoint, set BASE_URL too.",
+                origin=origin,
+                presets=", ".join(PRESETS),
+            )
         )
     return _at_provider(PRESETS[provider], model, origin, key)
 
@@ -57,12 +62,19 @@ def embedding_endpoint(name: str) -> Endpoint:
     offered = [known for known, preset in PRESETS.items() if preset.embeddings]
     if provider not in (*offered, "custom") or not model:
         raise CourseError(
-            f"{origin} must name a provider that has embeddings ({', '.join(offered)}) as "
-            "'provider:model', or be 'custom:model' for BASE_URL; leave it unset for a local model."
+            tr(
+                "{origin} must name a provider that has embeddings ({offered}) as"
+                " 'provider:model', or be 'custom:model' for BASE_URL; leave it unset for a local"
+                " model.",
+                origin=origin,
+                offered=", ".join(offered),
+            )
         )
     url = setting("BASE_URL")
     if provider == "custom" and not url:
-        raise CourseError(f"{origin} is 'custom:model', which needs an address: set BASE_URL.")
+        raise CourseError(
+            tr("{origin} is 'custom:model', which needs an address: set BASE_URL.", origin=origin)
+        )
     # A key works in one region only, so follow a BASE_URL that is this provider's.
     if url and (provider == "custom" or _preset_at(url) is PRESETS[provider]):
         return _at_base_url(model, origin, None)
@@ -116,27 +128,31 @@ def _at_base_url(model: str, origin: str, key: str | None) -> Endpoint:
 
 def _preset_at(url: str) -> Preset:
     if fault := _fault_in(url):
-        raise CourseError(f"BASE_URL {fault}, as in BASE_URL=http://localhost:8000/v1.")
+        raise CourseError(
+            tr("BASE_URL {fault}, as in BASE_URL=http://localhost:8000/v1.", fault=fault)
+        )
     host = urlsplit(url).netloc.lower().removesuffix(":443")
     return next((p for p in PRESETS.values() if re.fullmatch(p.hosts, host)), Preset())
 
 
 def _fault_in(url: str) -> str | None:
     if " " in url or not url.isprintable():
-        return "has a space or an invisible character in it: write the address alone"
+        return tr("has a space or an invisible character in it: write the address alone")
     if not url.lower().startswith(("http://", "https://")):
-        return "must start with http:// or https://"
+        return tr("must start with http:// or https://")
     if any(mark in url for mark in "@?#"):
-        return "cannot hold a login or a query: put the key in API_KEY and write the address alone"
+        return tr(
+            "cannot hold a login or a query: put the key in API_KEY and write the address alone"
+        )
     try:
         parts = urlsplit(url)
         host, port = parts.hostname or "", parts.port
     except ValueError:
         host, port = "", None
     if port == 0 or not re.fullmatch(r"[\w:-]+(\.[\w-]+)*\.?", host):
-        return "has a bad host or port: give a host name, and any port as a number up to 65535"
+        return tr("has a bad host or port: give a host name, and any port as a number up to 65535")
     if ending := re.search(r"/((chat/)?completions|embeddings|responses|messages)/*$", parts.path):
-        return f"must stop before /{ending[1]}, which the client adds"
+        return tr("must stop before /{ending}, which the client adds", ending=ending[1])
     return None
 
 
@@ -145,15 +161,28 @@ def _checked(
 ) -> Endpoint:
     for name, value in ((sources.model, model), (sources.url, url or "")):
         if _KEY_SHAPE.search(value) or (key and len(key) >= 12 and key in value):
-            raise CourseError(f"{name} seems to hold a key: keep the key in {sources.key} only.")
+            raise CourseError(
+                tr(
+                    "{name} seems to hold a key: keep the key in {key} only.",
+                    name=name,
+                    key=sources.key,
+                )
+            )
     if not key:
         raise CourseError(
-            f"{sources.model} names a model that needs a key: set {sources.key} in .env, "
-            "or comment out the model's settings to use the course's own."
+            tr(
+                "{model} names a model that needs a key: set {key} in .env, or comment out the"
+                " model's settings to use the course's own.",
+                model=sources.model,
+                key=sources.key,
+            )
         )
     if not re.fullmatch(r"[!-~]+", key):
         raise CourseError(
-            f"{sources.key} has a space, a curly quote or another character that cannot be sent: "
-            "paste the key again, with nothing around it."
+            tr(
+                "{key} has a space, a curly quote or another character that cannot be sent: paste"
+                " the key again, with nothing around it.",
+                key=sources.key,
+            )
         )
     return Endpoint(model, preset, url, key, sources)

@@ -9,6 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from course_utils.models.endpoint import Endpoint, Sources, without_key
 from memory_kit.errors import CourseError
 from memory_kit.libraries import is_instance
+from memory_kit.translation import tr
 
 _NO_CREDIT = re.compile(r"balance|arrearage|insufficient_quota|spend limit", re.I)
 _NO_MODEL = re.compile(
@@ -59,44 +60,81 @@ def _sentence(error: Any, sources: Sources, key: str) -> str:
     text = str(error)
     status = getattr(error, "status_code", None)
     details = f"{text} {getattr(error, 'body', '')}"  # The body has the provider's error code.
-    where = f"The server at {sources.url}" if sources.url else f"The provider in {sources.model}"
-    address = sources.url or "your network"
+    where = (
+        tr("The server at {url}", url=sources.url)
+        if sources.url
+        else tr("The provider in {model}", model=sources.model)
+    )
+    address = sources.url or tr("your network")
     if _timed_out(error):
-        return (
-            f"{where} did not answer in time: check {address}, raise MODEL_TIMEOUT in .env, "
-            f"or choose a faster model in {sources.model}."
+        return tr(
+            "{where} did not answer in time: check {address}, raise MODEL_TIMEOUT in .env, or"
+            " choose a faster model in {model}.",
+            where=where,
+            address=address,
+            model=sources.model,
         )
     if _is(error, "APIConnectionError"):
-        return (
-            f"{where} could not be reached: check {address} and any proxy, "
-            "and start the server if it is a local one."
+        return tr(
+            "{where} could not be reached: check {address} and any proxy, and start the server"
+            " if it is a local one.",
+            where=where,
+            address=address,
         )
     if status == 402 or (status in (400, 403, 429) and _NO_CREDIT.search(details)):
-        return f"The account behind {sources.key} has no credit left: top it up, or change the key."
+        return tr(
+            "The account behind {key} has no credit left: top it up, or change the key.",
+            key=sources.key,
+        )
     if status == 429:
-        return (
-            f"The account behind {sources.key} has reached its rate limit: "
-            f"wait a minute, or choose another model in {sources.model}."
+        return tr(
+            "The account behind {key} has reached its rate limit: wait a minute, or choose"
+            " another model in {model}.",
+            key=sources.key,
+            model=sources.model,
         )
     if status == 401:
-        return f"{where} refused the key: set {sources.key} in .env to a valid key for it."
+        return tr(
+            "{where} refused the key: set {key} in .env to a valid key for it.",
+            where=where,
+            key=sources.key,
+        )
     if status == 403:
-        return (
-            f"{where} denied access: check that {sources.key} may use "
-            f"the model in {sources.model} from your region."
+        return tr(
+            "{where} denied access: check that {key} may use the model in {model} from your"
+            " region.",
+            where=where,
+            key=sources.key,
+            model=sources.model,
         )
     if status and (_NO_MODEL.search(details) or (status == 404 and not sources.url)):
-        return f"{where} has no such model: set {sources.model} to a name from its model list."
+        return tr(
+            "{where} has no such model: set {model} to a name from its model list.",
+            where=where,
+            model=sources.model,
+        )
     if sources.url and (status in (404, 405) or not _is(error, "APIError")):
-        return (
-            f"{where} did not answer as a model API does: "
-            f"check the path in {sources.url}, which usually ends in /v1."
+        return tr(
+            "{where} did not answer as a model API does: check the path in {url}, which"
+            " usually ends in /v1.",
+            where=where,
+            url=sources.url,
         )
     if status and status >= 500:
-        return f"{where} failed with HTTP {status}: try again later, or change {sources.model}."
+        return tr(
+            "{where} failed with HTTP {status}: try again later, or change {model}.",
+            where=where,
+            status=status,
+            model=sources.model,
+        )
     said = " ".join(str(_message_in(getattr(error, "body", None)) or text).split())
     said = without_key(said, key)[:300]
-    return f"{where} refused the call ({said}): check the request and {sources.model}."
+    return tr(
+        "{where} refused the call ({said}): check the request and {model}.",
+        where=where,
+        said=said,
+        model=sources.model,
+    )
 
 
 def _message_in(body: Any) -> Any:

@@ -8,6 +8,7 @@ from langgraph.config import get_config
 from openai import OpenAIError
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 TOOL_ROUNDS = 20
 
@@ -29,13 +30,19 @@ class LoopGuard:
         prose = [m["role"] == "assistant" and not m.get("tool_calls") for m in messages[-3:]]
         if forced and sum(prose) == 3:
             raise ModelLooping(
-                "The model had to call a tool, and answered in prose three times running: use "
-                "ProviderStrategy for structured output, or choose another model in MODEL_NAME."
+                tr(
+                    "The model had to call a tool, and answered in prose three times running: use"
+                    " ProviderStrategy for structured output, or choose another model in"
+                    " MODEL_NAME."
+                )
             )
         if body.get("tools") and self._rounds(messages) >= TOOL_ROUNDS:
             raise ModelLooping(
-                f"The model called tools {TOOL_ROUNDS} times running and never answered: "
-                "ask in other words, or choose another model in MODEL_NAME."
+                tr(
+                    "The model called tools {tool_rounds} times running and never answered: ask in"
+                    " other words, or choose another model in MODEL_NAME.",
+                    tool_rounds=TOOL_ROUNDS,
+                )
             )
 
     def _rounds(self, messages: list[dict[str, Any]]) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
 from memory_kit.libraries import is_instance
+from memory_kit.translation import tr
 
 HOSTED_SECONDS = 60
 LOCAL_SECONDS = 120  # A local server may first have to load the model, and may have no GPU.
@@ -30,7 +31,7 @@ def timeout(local: bool) -> float:
     except ValueError:
         seconds = math.nan
     if not 0 < seconds <= 86_400:
-        raise CourseError("MODEL_TIMEOUT must be a number of seconds up to a day, such as 120.")
+        raise CourseError(tr("MODEL_TIMEOUT must be a number of seconds up to a day, such as 120."))
     return seconds
 
 
@@ -39,7 +40,7 @@ def reply_tokens(default: int | None) -> int | None:
     if not (text := setting("MODEL_MAX_TOKENS")):
         return default
     if not re.fullmatch(r"[1-9][0-9]{0,8}", text):
-        raise CourseError("MODEL_MAX_TOKENS must be a whole number of tokens, such as 1024.")
+        raise CourseError(tr("MODEL_MAX_TOKENS must be a whole number of tokens, such as 1024."))
     return int(text)
 
 
@@ -71,5 +72,8 @@ class Patience:
     def _tell(self, seconds: float) -> None:
         if time.monotonic() - self._told > _BETWEEN_NOTICES:
             self._told = time.monotonic()
-            said = f"Still waiting for the model, for up to {seconds:g} seconds (MODEL_TIMEOUT)."
+            said = tr(
+                "Still waiting for the model, for up to {seconds:g} seconds (MODEL_TIMEOUT).",
+                seconds=seconds,
+            )
             print(said, file=sys.stderr, flush=True)

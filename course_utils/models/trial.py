@@ -11,6 +11,7 @@ from course_utils.models.endpoint import Sources, without_key
 from course_utils.models.failures import explained
 from memory_kit.errors import CourseError
 from memory_kit.fake import FakeChatModel
+from memory_kit.translation import tr
 
 SOURCES = "course_settings"  # The entry of a model's metadata that names its settings.
 
@@ -24,8 +25,8 @@ class Trial:
 
     def __repr__(self) -> str:
         if self.fake:
-            return "The fake model is active, and it answered. It needs no key."
-        return f"The real model {self.model} is active, and it answered."
+            return tr("The fake model is active, and it answered. It needs no key.")
+        return tr("The real model {model} is active, and it answered.", model=self.model)
 
 
 def try_model(model: BaseChatModel) -> Trial:
@@ -34,7 +35,7 @@ def try_model(model: BaseChatModel) -> Trial:
     If the call fails, the error says why, and which setting in `.env` to change.
     """
     if not isinstance(model, BaseChatModel):
-        raise CourseError("try_model takes a chat model, as in try_model(get_model()).")
+        raise CourseError(tr("try_model takes a chat model, as in try_model(get_model())."))
     with explaining(model):
         model.invoke("Say OK.")
     return Trial(name_of(model), isinstance(model, FakeChatModel))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from course_utils.servers.backend import GET_EXTRA
+from course_utils.servers.backend import how_to_get_extra
 from memory_kit.errors import MissingExtra
+from memory_kit.translation import tr
 
 
 @contextmanager
@@ -15,7 +16,7 @@ def needing_deepagents() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if str(error.name).partition(".")[0] != "deepagents":
             raise
-        how = GET_EXTRA.replace("[backends]", "[deepagents]")
+        how = how_to_get_extra().replace("[backends]", "[deepagents]")
         raise MissingExtra(
-            f"Deep Agents is not installed: {how} Then restart the kernel."
+            tr("Deep Agents is not installed: {how} Then restart the kernel.", how=how)
         ) from None

@@ -9,14 +9,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from course_utils.servers import cache
+from memory_kit.translation import tr
 from memory_kit.urls import HiddenUrl, SecretUrl
 
 # Seconds for one attempt. A host name can have two addresses, and the promise is ten seconds.
 TIMEOUT = 3
-GET_EXTRA = (
-    "in the checkout, run `uv sync`, or under conda `pip install -e '.[backends]'`; with uvx, "
-    "start the course with `--from 'langgraph-memory-course[backends] @ git+URL'`."
-)
+
+
+def how_to_get_extra() -> str:
+    """The end of a sentence that says that a package of the `backends` extra is missing."""
+    return tr(
+        "in the checkout, run `uv sync`, or under conda `pip install -e '.[backends]'`; with"
+        " uvx, start the course with `--from 'langgraph-memory-course[backends] @ git+URL'`."
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,9 +57,10 @@ class Backend(ABC):
     @property
     def advice(self) -> str:
         """How to get the program, from a notebook or from a shell."""
-        return (
-            f"Install the course's build with `memory-course servers {self.kind}`: put `!` before "
-            "that in a notebook cell, or `uv run` in a terminal in the checkout."
+        return tr(
+            "Install the course's build with `memory-course servers {kind}`: put `!` before"
+            " that in a notebook cell, or `uv run` in a terminal in the checkout.",
+            kind=self.kind,
         )
 
     def installed(self) -> Path | None:

@@ -4,7 +4,7 @@ import atexit
 import os
 from importlib import import_module
 
-from course_utils.servers.backend import GET_EXTRA, Backend
+from course_utils.servers.backend import Backend, how_to_get_extra
 from course_utils.servers.base import Server
 from course_utils.servers.borrowed import BorrowedServer
 from course_utils.servers.local import LocalServer
@@ -14,6 +14,7 @@ from course_utils.servers.postgres import Postgres
 from course_utils.servers.redis import Redis
 from course_utils.settings import setting
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 BACKENDS = {"postgres": Postgres(), "redis": Redis(), "mysql": MySQL(), "mongodb": MongoDB()}
 # By process too: a forked child must leave its parent's servers alone.
@@ -34,23 +35,40 @@ def server(kind: str, local: bool = False) -> Server:
     try:
         import_module(backend.driver)
     except ImportError as error:
-        raise CourseError(f"The Python packages for {kind} are missing: {GET_EXTRA}") from error
+        raise CourseError(
+            tr(
+                "The Python packages for {kind} are missing: {how_to_get_extra}",
+                kind=kind,
+                how_to_get_extra=how_to_get_extra(),
+            )
+        ) from error
     # The URL is kept because a pool, given a dead one, waits for half a minute before it fails.
     previous = _latest.get(call := (kind, local, os.getpid()))
     if previous and not previous.stopped:
         previous.stop()
         print(
-            f'server("{kind}") ran again, so what the lesson stored there is gone. '
-            "Run the cells below again, to set up and connect afresh."
+            tr(
+                'server("{kind}") ran again, so what the lesson stored there is gone. Run the'
+                " cells below again, to set up and connect afresh.",
+                kind=kind,
+            )
         )
     if not local and (url := setting(backend.variable)):
         started: Server = BorrowedServer(backend, url, previous)
     elif program := backend.find():
         started = LocalServer(backend, program, previous)
     elif local:
-        raise CourseError(f"A crash needs a server of the course's own. {advice(kind)}")
+        raise CourseError(
+            tr("A crash needs a server of the course's own. {advice}", advice=advice(kind))
+        )
     else:
-        raise CourseError(f"{advice(kind)} Or set {backend.variable} in .env to use your own.")
+        raise CourseError(
+            tr(
+                "{advice} Or set {variable} in .env to use your own.",
+                advice=advice(kind),
+                variable=backend.variable,
+            )
+        )
     _latest[call] = started
     atexit.register(started.stop)
     return started
@@ -58,10 +76,20 @@ def server(kind: str, local: bool = False) -> Server:
 
 def backend_of(kind: str) -> Backend:
     if kind not in BACKENDS:
-        raise CourseError(f"There is no server {kind!r}: choose one of {', '.join(BACKENDS)}.")
+        raise CourseError(
+            tr(
+                "There is no server {kind!r}: choose one of {backends}.",
+                kind=kind,
+                backends=", ".join(BACKENDS),
+            )
+        )
     return BACKENDS[kind]
 
 
 def advice(kind: str) -> str:
     """What to do about a missing server program."""
-    return f"Found no {BACKENDS[kind].title} that the lessons can use. {BACKENDS[kind].advice}"
+    return tr(
+        "Found no {title} that the lessons can use. {advice}",
+        title=BACKENDS[kind].title,
+        advice=BACKENDS[kind].advice,
+    )

@@ -11,20 +11,28 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from course_utils.servers.backend import GET_EXTRA, Backend, output_of
+from course_utils.servers.backend import Backend, how_to_get_extra, output_of
 from course_utils.servers.stall import unless_stalled
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 
 def require_installer() -> None:
     """Raise unless servers can be installed here."""
     if os.name != "posix":
         raise CourseError(
-            "The course starts servers on Linux and macOS: on Windows, use WSL, "
-            "or put the URL of your own server in .env."
+            tr(
+                "The course starts servers on Linux and macOS: on Windows, use WSL, or put the URL"
+                " of your own server in .env."
+            )
         )
     if not find_spec("rattler"):
-        raise CourseError(f"The installer, py-rattler, is missing: {GET_EXTRA}")
+        raise CourseError(
+            tr(
+                "The installer, py-rattler, is missing: {how_to_get_extra}",
+                how_to_get_extra=how_to_get_extra(),
+            )
+        )
 
 
 def install(backend: Backend, channel: str) -> bool:
@@ -38,14 +46,19 @@ def install(backend: Backend, channel: str) -> bool:
             built = workshop / "environment"
             asyncio.run(_build(backend, channel, built))
             if not output_of(built / "bin" / backend.program, "--version"):
-                raise _no_build(backend, "the one that was downloaded does not run")
+                raise _no_build(backend, tr("the one that was downloaded does not run"))
             if backend.environment.exists():  # damaged, or it would have been found
                 backend.environment.rename(workshop / "damaged")
             built.rename(backend.environment)
     except OSError as error:
         raise CourseError(
-            f"Could not install {backend.title} in {backend.environment.parent} "
-            f"({error.strerror}): make room there, or set XDG_CACHE_HOME to another folder."
+            tr(
+                "Could not install {title} in {parent} ({strerror}): make room there, or set"
+                " XDG_CACHE_HOME to another folder.",
+                title=backend.title,
+                parent=backend.environment.parent,
+                strerror=error.strerror,
+            )
         ) from None
     return True
 
@@ -63,7 +76,7 @@ def _workshop(home: Path) -> Iterator[Path]:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                print("Waiting for another `memory-course servers` to finish.", flush=True)
+                print(tr("Waiting for another `memory-course servers` to finish."), flush=True)
                 fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.rmtree(workshop, ignore_errors=True)  # left by a command that was killed
             workshop.mkdir()
@@ -93,7 +106,7 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
 
     received: dict[int, int] = {}
     client = rattler.Client.default_client()
-    print(f"Looking for {backend.title}...", flush=True)
+    print(tr("Looking for {title}...", title=backend.title), flush=True)
     try:
         async with unless_stalled(target.parent, received.copy):
             records = await rattler.solve(
@@ -103,7 +116,7 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
                 virtual_packages=rattler.VirtualPackage.detect(),
             )
             size = sum(record.size or 0 for record in records)
-            with tqdm(desc="Downloading", total=size, unit="B", unit_scale=True) as bar:
+            with tqdm(desc=tr("Downloading"), total=size, unit="B", unit_scale=True) as bar:
                 await rattler.install(
                     records,
                     target,
@@ -114,7 +127,7 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
                     alternative_target_prefix=backend.environment,
                 )
     except exceptions.SolverError:
-        raise _no_build(backend, f"{channel} has none") from None
+        raise _no_build(backend, tr("{channel} has none", channel=channel)) from None
     except (
         exceptions.GatewayError,
         exceptions.InstallerError,
@@ -124,14 +137,26 @@ async def _build(backend: Backend, channel: str, target: Path) -> None:
     ) as error:
         cause = " ".join(str(error).split())[:300]
         raise CourseError(
-            f"{backend.title} was not installed ({cause}): check your network and free disk "
-            "space and run the command again, or name a mirror with --channel."
+            tr(
+                "{title} was not installed ({cause}): check your network and free disk space and"
+                " run the command again, or name a mirror with --channel.",
+                title=backend.title,
+                cause=cause,
+            )
         ) from None
 
 
 def _no_build(backend: Backend, reason: str) -> CourseError:
     return CourseError(
-        f"There is no build of {backend.title} for this {platform.system()} {platform.machine()} "
-        f"({reason}). Put your own `{backend.program}` on the PATH, or set {backend.variable} in "
-        ".env to a server elsewhere, such as one from `docker compose up -d` in the checkout."
+        tr(
+            "There is no build of {title} for this {system} {machine} ({reason}). Put your own"
+            " `{program}` on the PATH, or set {variable} in .env to a server elsewhere, such as"
+            " one from `docker compose up -d` in the checkout.",
+            title=backend.title,
+            system=platform.system(),
+            machine=platform.machine(),
+            reason=reason,
+            program=backend.program,
+            variable=backend.variable,
+        )
     )

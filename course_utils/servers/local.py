@@ -16,6 +16,7 @@ from course_utils.servers.base import Server
 from course_utils.servers.cache import closed_folder
 from course_utils.servers.process import Process
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 from memory_kit.urls import SecretUrl, without_password
 
 _PATIENCE = 90  # seconds for a server to come up, on a slow or busy machine
@@ -29,7 +30,9 @@ class LocalServer(Server):
         """Takes over the URL of `previous`, which has been stopped, if its port is still free."""
         super().__init__(backend)
         if os.name != "posix":
-            raise CourseError("The course starts servers on Linux and macOS: on Windows, use WSL.")
+            raise CourseError(
+                tr("The course starts servers on Linux and macOS: on Windows, use WSL.")
+            )
         self._process: Process | None = None
         as_nobody = backend.refuses_root and os.geteuid() == 0
         self._account = _nobody(backend, program) if as_nobody else {}
@@ -57,7 +60,9 @@ class LocalServer(Server):
 
     def start(self) -> None:
         if self._stopped:
-            raise CourseError("This server was stopped and its data removed: call server() again.")
+            raise CourseError(
+                tr("This server was stopped and its data removed: call server() again.")
+            )
         # After an interrupted start, the program is running but may not be ready.
         process = self._process
         if not process or process.wait(0) is not None:
@@ -85,10 +90,18 @@ class LocalServer(Server):
         last_words = " ".join(process.log.read_text(errors="replace").splitlines()[-4:])[-600:]
         advice = self._backend.advice
         if self._backend.installed():
-            advice = f"To install it afresh, delete {self._backend.environment}. {advice}"
+            advice = tr(
+                "To install it afresh, delete {environment}. {advice}",
+                environment=self._backend.environment,
+                advice=advice,
+            )
         return CourseError(
-            f"{self._site.program} did not start. {advice} "
-            f"Its log ends: {without_password(last_words, self.url)}"
+            tr(
+                "{program} did not start. {advice} Its log ends: {last_words}",
+                program=self._site.program,
+                advice=advice,
+                last_words=without_password(last_words, self.url),
+            )
         )
 
     def _remove(self) -> None:
@@ -101,11 +114,25 @@ def _nobody(backend: Backend, program: Path) -> dict[str, Any]:
     """The account for a server that refuses to run as root."""
     import pwd
 
-    refusal = f"{program.name} refuses to run as root, and the user 'nobody' cannot enter"
     if folder := closed_folder(program):
-        raise CourseError(f"{refusal} {folder}. {backend.advice}")
+        raise CourseError(
+            tr(
+                "{name} refuses to run as root, and the user 'nobody' cannot enter {folder}."
+                " {advice}",
+                name=program.name,
+                folder=folder,
+                advice=backend.advice,
+            )
+        )
     if folder := closed_folder(Path(tempfile.gettempdir()).resolve()):
-        raise CourseError(f"{refusal} {folder}: set TMPDIR to a folder outside it.")
+        raise CourseError(
+            tr(
+                "{name} refuses to run as root, and the user 'nobody' cannot enter {folder}:"
+                " set TMPDIR to a folder outside it.",
+                name=program.name,
+                folder=folder,
+            )
+        )
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from course_utils.servers.backend import TIMEOUT, Backend, Site, output_of, with_database
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 # The saver's queries fail under some collations, and others make "Bob" and "bob" one thread.
 COLLATION = "utf8mb4_0900_bin"
@@ -54,8 +55,10 @@ class MySQL(Backend):
         encoded = urlsplit(url).netloc
         if re.search(r"[/?#\[\]]", unquote(encoded.rpartition("@")[0])):
             raise CourseError(
-                "The MySQL saver cannot read a URL whose password has / ? # [ or ] in it: "
-                "put an account with another password in COURSE_MYSQL_URL."
+                tr(
+                    "The MySQL saver cannot read a URL whose password has / ? # [ or ] in it: put"
+                    " an account with another password in COURSE_MYSQL_URL."
+                )
             )
         _execute(url, f"CREATE DATABASE {name} COLLATE {COLLATION}")
         return with_database(url, name).replace(encoded, unquote(encoded), 1)
@@ -74,8 +77,11 @@ def require_supported(version: str) -> None:
     """Refuse a server on which the saver's `setup()` would fail."""
     if not _is_supported(version):
         raise CourseError(
-            f"This server's version is {version}, and the lessons need MySQL 8.0.19 to 9.5 "
-            "(9.6 dropped the MD5 function that the saver uses): use MySQL 8.4 or 9.5."
+            tr(
+                "This server's version is {version}, and the lessons need MySQL 8.0.19 to 9.5 (9.6"
+                " dropped the MD5 function that the saver uses): use MySQL 8.4 or 9.5.",
+                version=version,
+            )
         )
 
 

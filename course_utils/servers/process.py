@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 
 class Process:
@@ -44,7 +45,9 @@ class Process:
             raise
         if not pid:
             reason = self._keeper.communicate()[1].decode(errors="replace").splitlines()[-1]
-            raise CourseError(f"Could not run {command[0]}: {reason}")
+            raise CourseError(
+                tr("Could not run {command}: {reason}", command=command[0], reason=reason)
+            )
         self.pid = int(pid)
 
     def wait(self, seconds: float) -> int | None:

@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from memory_kit.translation import tr
+
 PATIENCE = 60  # seconds
 
 
@@ -34,7 +36,9 @@ async def unless_stalled(folder: Path, received: Callable[[], object]) -> AsyncI
             finally:
                 watcher.cancel()
     except TimeoutError:
-        raise TimeoutError(f"nothing arrived for {PATIENCE} seconds") from None
+        raise TimeoutError(
+            tr("nothing arrived for {patience} seconds", patience=PATIENCE)
+        ) from None
 
 
 def _size(folder: Path) -> int:

@@ -18,6 +18,7 @@ import psutil
 
 from course_utils.servers.process import is_alive
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 
 class Worker:
@@ -58,7 +59,7 @@ class Worker:
         if text not in self.output:
             if _contents(self._outcome):
                 self.result()
-            raise CourseError(f"The process never printed {text!r}: see its .output.")
+            raise CourseError(tr("The process never printed {text!r}: see its .output.", text=text))
 
     def result(self, timeout: float = 100) -> Any:
         """Wait for the function, show what it printed, and return or raise as it did."""
@@ -66,13 +67,13 @@ class Worker:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise CourseError(
-                f"The process took over {timeout} s: pass a longer timeout."
+                tr("The process took over {timeout} s: pass a longer timeout.", timeout=timeout)
             ) from None
         finally:
             self.kill()
         print(self.output, end="")
         if not (outcome := _contents(self._outcome)):
-            raise CourseError("The process died before its function returned: see its .output.")
+            raise CourseError(tr("The process died before its function returned: see its .output."))
         error, value = pickle.loads(outcome)
         if error:
             raise error
@@ -95,8 +96,11 @@ def spawn(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Worker:
         job = cloudpickle.dumps((function, args, kwargs))
     except (TypeError, pickle.PicklingError) as error:
         raise CourseError(
-            f"The function uses something that cannot be copied to another process ({error}): "
-            "create connections, graphs and models inside it."
+            tr(
+                "The function uses something that cannot be copied to another process ({error}):"
+                " create connections, graphs and models inside it.",
+                error=error,
+            )
         ) from None
     return Worker(job)
 

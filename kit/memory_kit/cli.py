@@ -7,11 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    parser = argparse.ArgumentParser(prog="memory-kit", description="Tools for LangGraph memory.")
+    parser = argparse.ArgumentParser(
+        prog="memory-kit", description=tr("Tools for LangGraph memory.")
+    )
     add_doctor(parser.add_subparsers(required=True, metavar="COMMAND"))
     return run(parser.parse_args(argv))
 
@@ -20,16 +23,18 @@ def add_doctor(commands: Any) -> None:
     """Give a parser's subcommands the `doctor` command."""
     doctor = commands.add_parser(
         "doctor",
-        help="find the faults in a checkpoint database",
-        description="Find the faults in a LangGraph checkpoint database. It is only read.",
-        epilog="Exit status: 0 with no errors, 1 with errors, 2 if the source cannot be read.",
+        help=tr("find the faults in a checkpoint database"),
+        description=tr("Find the faults in a LangGraph checkpoint database. It is only read."),
+        epilog=tr("Exit status: 0 with no errors, 1 with errors, 2 if the source cannot be read."),
     )
-    doctor.add_argument("source", metavar="SOURCE", help="a SQLite path or a postgresql:// URL")
-    doctor.add_argument("--thread", metavar="ID", help="check only this thread")
+    doctor.add_argument("source", metavar="SOURCE", help=tr("a SQLite path or a postgresql:// URL"))
+    doctor.add_argument("--thread", metavar="ID", help=tr("check only this thread"))
     doctor.add_argument(
-        "--find", metavar="TEXT", help="list and check the threads whose id or messages hold this"
+        "--find",
+        metavar="TEXT",
+        help=tr("list and check the threads whose id or messages hold this"),
     )
-    doctor.add_argument("--json", action="store_true", help="print the report as JSON")
+    doctor.add_argument("--json", action="store_true", help=tr("print the report as JSON"))
     doctor.set_defaults(run=_doctor)
 
 

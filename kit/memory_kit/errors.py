@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from memory_kit.translation import tr
+
 
 class CourseError(ValueError):
     """Bad input or a bad setting. The message names the cause and the remedy."""
@@ -23,6 +25,10 @@ def needing(extra: str, packages: str) -> Iterator[None]:
         yield
     except ImportError:
         raise MissingExtra(
-            f"This needs the extra langgraph-memory-kit[{extra}]: install the kit again with it,"
-            f" or run pip install {packages}."
+            tr(
+                "This needs the extra langgraph-memory-kit[{extra}]: install the kit again with"
+                " it, or run pip install {packages}.",
+                extra=extra,
+                packages=packages,
+            )
         ) from None

@@ -2,6 +2,7 @@
 
 from memory_kit.doctor.case import Case
 from memory_kit.threads.conversations import Conversation
+from memory_kit.translation import tr
 
 
 def goes_to_a_model(chat: Conversation) -> bool:
@@ -38,7 +39,7 @@ def is_broken(chat: Conversation, tip: bool = True) -> bool:
 def or_repair(case: Case, chat: Conversation) -> str:
     """The clause that offers `repair` for a fault in this list, or "" if it would not mend it."""
     can = case.keeps_state and not chat.strays and is_broken(chat, tip=not case.root)
-    return " or run repair(graph, config)" if can else ""
+    return tr(" or run repair(graph, config)") if can else ""
 
 
 def broken_memories(case: Case) -> list[tuple[Case, Conversation]]:

@@ -18,6 +18,7 @@ from memory_kit.plural import count
 from memory_kit.threads.reader import CannotList, Reader, Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.sources import open_source
+from memory_kit.translation import tr
 
 QUIET_SECONDS = 3  # A shorter scan shows no progress.
 
@@ -32,28 +33,45 @@ def diagnose(source: Any, thread_id: Any = None) -> Report:
     report with none is false.
     """
     if isinstance(thread_id, dict):
-        raise CourseError('thread_id is the id alone: pass config["configurable"]["thread_id"].')
+        raise CourseError(
+            tr('thread_id is the id alone: pass config["configurable"]["thread_id"].')
+        )
     with interruptible(), open_source(source) as reader:
         if thread_id is not None and not reader.namespaces(str(thread_id)):
             raise CourseError(_no_such_thread(reader, str(thread_id)))
         try:
             ids = sorted(reader.thread_ids()) if thread_id is None else [str(thread_id)]
         except CannotList as error:
-            return Report(0, [_finding(not_checked, None, f"No thread was checked. {error}")])
-        with tqdm(ids, unit=" threads", delay=QUIET_SECONDS, leave=False, file=sys.stderr) as scan:
+            return Report(
+                0, [_finding(not_checked, None, tr("No thread was checked. {error}", error=error))]
+            )
+        with tqdm(
+            ids, unit=tr(" threads"), delay=QUIET_SECONDS, leave=False, file=sys.stderr
+        ) as scan:
             findings = [finding for _, found in examine_all(reader, scan) for finding in found]
     return Report(len(ids), sorted(findings, key=lambda finding: finding.severity))
 
 
 def _no_such_thread(reader: Reader, thread_id: str) -> str:
-    hint = ""
+    name = quoted(thread_id)
     with suppress(CannotList, Unreadable):
         alike = reader.thread_ids(thread_id, limit=3)
         names = ", ".join(map(quoted, alike or reader.thread_ids(limit=3)))
         if not names:
-            return f"There is no thread {quoted(thread_id)}, nor any other: check the database."
-        hint = f" ({'similar' if alike else 'newest'}: {names})"
-    return f"There is no thread {quoted(thread_id)}: give a whole id{hint}, or none to check all."
+            return tr("There is no thread {name}, nor any other: check the database.", name=name)
+        if alike:
+            return tr(
+                "There is no thread {name}: give a whole id (similar: {names}), or none to"
+                " check all.",
+                name=name,
+                names=names,
+            )
+        return tr(
+            "There is no thread {name}: give a whole id (newest: {names}), or none to check all.",
+            name=name,
+            names=names,
+        )
+    return tr("There is no thread {name}: give a whole id, or none to check all.", name=name)
 
 
 def examine_all(
@@ -81,7 +99,7 @@ def examine(
         for case in _cases(reader, family or reader.family(thread_id)):
             findings += _apply_rules(case)
     except Exception as error:  # One thread must not end the scan.
-        message = unread("The thread", why_unread(error))
+        message = unread(tr("The thread"), why_unread(error))
         findings.append(_finding(not_checked, Thread(thread_id, "", {}), message))
     return findings
 
@@ -116,12 +134,14 @@ def _apply_rules(case: Case) -> Iterator[Finding]:
                 yield _finding(rule, thread, message, checkpoint)
         except Exception as error:
             reason = why_unread(error)
-            reason += "" if isinstance(error, Unreadable) else f" in the rule {rule.code}"
+            if not isinstance(error, Unreadable):
+                reason = tr("{reason} in the rule {code}", reason=reason, code=rule.code)
             flawed[reason] = flawed[reason] or [thread.head]
     for reason, checkpoints in flawed.items():
         last, others = checkpoints[-1], len(checkpoints) - 1
-        what = f"Checkpoint {last.label}"
-        what += f", like {count(others, 'earlier one')}," if others else ""
+        what = tr("Checkpoint {label}", label=last.label)
+        if others:
+            what = tr("{what}, like {others},", what=what, others=count(others, "earlier one"))
         yield _finding(not_checked, thread, unread(what, reason), last)
 
 

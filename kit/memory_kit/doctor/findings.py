@@ -11,9 +11,8 @@ from memory_kit.doctor.secrets import without_secrets
 from memory_kit.markup import render
 from memory_kit.plural import count
 from memory_kit.threads.reader import Unreadable
+from memory_kit.translation import tr
 
-OWN_ERROR = "the doctor's own code raised"
-HISTORY = "This describes the thread's history, so it stays after the mend."
 _JSON_FIELDS = ("code", "severity", "thread_id", "checkpoint_id", "message", "lesson")
 SHOWN = 100  # Findings or changes in a notebook's output.
 MANY = 10  # From this many findings on, a report begins with a count for each code.
@@ -37,8 +36,27 @@ def quoted(text: object) -> str:
 
 def some(items: Sequence[object]) -> str:
     """The first three, and how many more there are."""
-    more = f" and {len(items) - 3:,} more" if len(items) > 3 else ""
-    return ", ".join(map(str, items[:3])) + more
+    first = ", ".join(map(str, items[:3]))
+    return (
+        tr("{items} and {more:,} more", items=first, more=len(items) - 3)
+        if len(items) > 3
+        else first
+    )
+
+
+def stays_in_history() -> str:
+    """The sentence that ends a finding which no mend takes away."""
+    return tr("This describes the thread's history, so it stays after the mend.")
+
+
+def own_error() -> str:
+    """How a reason begins when the fault is the doctor's."""
+    return tr("the doctor's own code raised")
+
+
+def severity_word(severity: Severity) -> str:
+    """A severity as a person reads it."""
+    return tr("error") if severity == "error" else tr("warning")
 
 
 def why_unread(error: Exception) -> str:
@@ -47,7 +65,7 @@ def why_unread(error: Exception) -> str:
         return error.reason
     # Later lines of an error tend to quote the value.
     said = printable(without_secrets(str(error)[:10_000]).partition("\n")[0], 120)
-    return f"{OWN_ERROR} {type(error).__name__}{f' ({said})' if said else ''}"
+    return f"{own_error()} {type(error).__name__}{f' ({said})' if said else ''}"
 
 
 def subgraph_name(namespace: str) -> str:
@@ -77,15 +95,19 @@ class Finding:
     def place(self) -> str:
         """Such as "thread 'mei' · c4"."""
         parts = (
-            f"thread {quoted(self.thread_id)}" if self.thread_id is not None else "all threads",
-            f"subgraph {quoted(subgraph_name(self.namespace))}" if self.namespace else "",
+            tr("thread {name}", name=quoted(self.thread_id))
+            if self.thread_id is not None
+            else tr("all threads"),
+            tr("subgraph {name}", name=quoted(subgraph_name(self.namespace)))
+            if self.namespace
+            else "",
             self.label,
         )
         return " · ".join(filter(None, parts))
 
     def __repr__(self) -> str:
-        heading = f"{self.severity} {self.code} · {self.place}"
-        return f"{heading}\n  {self.message}\n  Lesson: {self.lesson}"
+        heading = f"{severity_word(self.severity)} {self.code} · {self.place}"
+        return "\n  ".join([heading, self.message, tr("Lesson: {lesson}", lesson=self.lesson)])
 
 
 @dataclass(frozen=True)
@@ -115,11 +137,18 @@ class Report:
     @property
     def summary(self) -> str:
         """Such as "3 threads: 1 error, 2 warnings"."""
-        errors = len(self.errors)
-        found = f"{count(errors, 'error')}, {count(len(self) - errors, 'warning')}"
+        threads = count(self.threads, "thread")
+        if not self:
+            return tr("{threads}: no faults found", threads=threads)
+        found = tr(
+            "{threads}: {errors}, {warnings}",
+            threads=threads,
+            errors=count(len(self.errors), "error"),
+            warnings=count(len(self) - len(self.errors), "warning"),
+        )
         if any(finding.code == "not-checked" for finding in self):
-            found += "; not everything could be checked"
-        return f"{count(self.threads, 'thread')}: {found if self else 'no faults found'}"
+            return tr("{found}; not everything could be checked", found=found)
+        return found
 
     def to_json(self) -> str:
         """What `memory-kit doctor --json` prints."""
@@ -140,6 +169,7 @@ class Report:
             tally=self._tally(),
             findings=self.findings[:SHOWN],
             left_out=self._left_out(),
+            severity_word=severity_word,
         )
 
     def _tally(self) -> list[tuple[str, Severity, str]]:
@@ -149,9 +179,16 @@ class Report:
         return [(f"{counts[kind]:,}", *kind) for kind in ranked]
 
     def _heading(self) -> str:
-        rows = [f"{number:>7}  {severity:7}  {code}" for number, severity, code in self._tally()]
+        rows = [
+            f"{number:>7}  {severity_word(severity):7}  {code}"
+            for number, severity, code in self._tally()
+        ]
         return "\n".join([self.summary, *rows])
 
     def _left_out(self) -> list[str]:
         more = len(self) - SHOWN
-        return [f"… {count(more, 'finding')} left out: print() shows all."] if more > 0 else []
+        return (
+            [tr("… {findings} left out: print() shows all.", findings=count(more, "finding"))]
+            if more > 0
+            else []
+        )

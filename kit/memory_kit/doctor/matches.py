@@ -14,6 +14,7 @@ from memory_kit.doctor.secrets import without_secrets
 from memory_kit.plural import count
 from memory_kit.threads.search import Preview, find_threads, previews
 from memory_kit.threads.sources import open_source
+from memory_kit.translation import tr
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,20 @@ class Matches:
     def __str__(self) -> str:
         text = quoted(self.text.strip())
         if self.threads:
-            heading = f"Found {text} in {count(len(self.threads), 'thread')}:"
+            heading = tr(
+                "Found {text} in {threads}:", text=text, threads=count(len(self.threads), "thread")
+            )
             return "\n".join([heading, *map(_line, self.threads), "", str(self.report)])
-        where = "any thread" if self.thread_id is None else f"thread {quoted(self.thread_id)}"
-        return (
-            f"No match for {text} in the id or messages of {where}, so nothing was checked."
-            " Try fewer words. Encrypted or damaged messages cannot be searched."
+        where = (
+            tr("any thread")
+            if self.thread_id is None
+            else tr("thread {name}", name=quoted(self.thread_id))
+        )
+        return tr(
+            "No match for {text} in the id or messages of {where}, so nothing was checked. Try"
+            " fewer words. Encrypted or damaged messages cannot be searched.",
+            text=text,
+            where=where,
         )
 
 
@@ -62,7 +71,7 @@ def diagnose_matches(source: str, text: str, thread_id: str | None = None) -> Ma
             return Matches(text, thread_id, previews(reader, ids), report if ids else Report(0, []))
         ids, threads, findings = find_threads(reader, text), [], []
         quiet = diagnosis.QUIET_SECONDS
-        with tqdm(ids, unit=" threads", delay=quiet, leave=False, file=sys.stderr) as scan:
+        with tqdm(ids, unit=tr(" threads"), delay=quiet, leave=False, file=sys.stderr) as scan:
             for name, found in diagnosis.examine_all(reader, scan):
                 threads += previews(reader, [name])
                 findings += found
@@ -73,6 +82,6 @@ def diagnose_matches(source: str, text: str, thread_id: str | None = None) -> Ma
 
 def _line(thread: Preview) -> str:
     at = thread.last_used
-    used = f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if at else "time unknown"
+    used = f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if at else tr("time unknown")
     words = printable(without_secrets(thread.first_words), 60)
     return f"  {used:20}  {printable(thread.thread_id, 255)}  {words}".rstrip()

@@ -11,6 +11,7 @@ from memory_kit.markup import render
 from memory_kit.plural import count
 from memory_kit.threads.changes import Change, changes, tally
 from memory_kit.threads.conversations import Conversation, conversations
+from memory_kit.translation import tr
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Repair:
     def __repr__(self) -> str:
         shown = self._shown()
         lines = [f"{shown['verdict']} {self.reason}"]
-        lines += [f"Changes · {shown['tally']}"] if shown["rows"] else []
+        lines += [" · ".join([tr("Changes"), shown["tally"]])] if shown["rows"] else []
         lines += [f"{mark} {label}  {text}" for mark, label, text in shown["rows"]]
         return "\n".join([*lines, *shown["left_out"]])
 
@@ -48,10 +49,16 @@ class Repair:
         found = changes(*({k: _told_apart(c) for k, c in side.items()} for side in (old, new)))
         more = len(found) - SHOWN
         return {
-            "verdict": "Repaired." if self.written else "Dry run." if self else "Left alone.",
+            "verdict": tr("Repaired.")
+            if self.written
+            else tr("Dry run.")
+            if self
+            else tr("Left alone."),
             "tally": tally(found),
             "rows": [_row(change, new if change.after else old) for change in found[:SHOWN]],
-            "left_out": [f"… {count(more, 'change')} left out: see .after."] if more > 0 else [],
+            "left_out": [tr("… {changes} left out: see .after.", changes=count(more, "change"))]
+            if more > 0
+            else [],
         }
 
 
@@ -68,14 +75,20 @@ def _told_apart(chat: Conversation) -> list[BaseMessage]:
 def _row(change: Change, chats: Mapping[str, Conversation]) -> tuple[str, str, str]:
     key = printable(change.path[0], 80)
     if change.kind == "reordered":
-        return change.mark, key, "a late result moves up to its call"
+        return change.mark, key, tr("a late result moves up to its call")
     entry = change.after or change.before
     places = chats[change.path[0]].positions
-    label = f"#{places[entry.position - 1]} {entry.message.type}" + f" in {key}" * (
-        key != "messages"
-    )
+    label = f"#{places[entry.position - 1]} {entry.message.type}"
+    if key != "messages":
+        label = tr("{label} in {key}", label=label, key=key)
     if change.kind == "changed":
-        return change.mark, label, "a call with no id gets one"
-    called = entry.called_at
-    answers = f"for {entry.tool}, called in #{places[called - 1]}: " if called else ""
-    return change.mark, label, printable(answers + entry.message.text, 300)
+        return change.mark, label, tr("a call with no id gets one")
+    text = entry.message.text
+    if called := entry.called_at:
+        text = tr(
+            "for {tool}, called in #{position}: {text}",
+            tool=entry.tool,
+            position=places[called - 1],
+            text=text,
+        )
+    return change.mark, label, printable(text, 300)

@@ -18,12 +18,7 @@ from memory_kit.threads.conversations import Conversation, conversations
 from memory_kit.threads.outline import read_thread
 from memory_kit.threads.snapshots import chosen_checkpoint
 from memory_kit.threads.sources import open_source, saver_of
-
-# One call is not always enough: a task that had finished still makes the node after it due.
-_GIVE_UP = (
-    'give it up: call graph.update_state(config, None, as_node="__end__") until'
-    " graph.get_state(config).tasks is empty, and repair again."
-)
+from memory_kit.translation import tr
 
 
 @dataclass
@@ -49,16 +44,21 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     """
     if not isinstance(graph, Pregel):
         raise CourseError(
-            f"repair writes through the graph, so a {type(graph).__name__} is not enough: compile"
-            " your graph with a checkpointer on that database, and pass the result."
+            tr(
+                "repair writes through the graph, so a {name} is not enough: compile your graph"
+                " with a checkpointer on that database, and pass the result.",
+                name=type(graph).__name__,
+            )
         )
     thread = read_thread(graph, config)
     if not thread.checkpoints:
-        return Repair("Nothing is saved under this thread_id. Check the id and the database.")
+        return Repair(tr("Nothing is saved under this thread_id. Check the id and the database."))
     if chosen_checkpoint(thread, config) not in (None, thread.head):
         return Repair(
-            "The config names an older checkpoint, and a repair there would drop every later turn"
-            " from the conversation. Leave checkpoint_id out."
+            tr(
+                "The config names an older checkpoint, and a repair there would drop every later"
+                " turn from the conversation. Leave checkpoint_id out."
+            )
         )
     saver = saver_of(graph)
     runs = StoppedRuns(graph, saver, config, open_source(saver).family(thread.id))
@@ -84,7 +84,7 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     rewrites = [rewrite for tip in tips for rewrite in _rewrites(tip, top, runs)]
     if not dry_run:
         if any(tip.has_moved_on() for tip in tips):
-            return Repair("A run wrote to the thread just now. Let it end, and repair again.")
+            return Repair(tr("A run wrote to the thread just now. Let it end, and repair again."))
         # The graph goes last: should a write fail, its run is still there to be repaired again.
         for tip in reversed(tips):
             own = [rewrite for rewrite in rewrites if rewrite.tip is tip]
@@ -94,12 +94,21 @@ def repair(graph: Any, config: Any, dry_run: bool = False) -> Repair:
     after = {_name(r.tip, r.chat, top): r.after for r in rewrites}
     said = [*_account(top, rewrites, dry_run), unfit]
     if top.failed and not any(is_broken(chat, tip=False) for _, chat in broken):
-        retry = "To retry the failed run instead, {} graph.invoke(None, config){}."
         if dry_run:
-            said.append(retry.format("skip the repair and call", ""))
+            said.append(
+                tr(
+                    "To retry the failed run instead, skip the repair and call graph.invoke(None,"
+                    " config)."
+                )
+            )
         elif all(rewrite.tip is top for rewrite in rewrites):
-            where = f" with the checkpoint_id of {thread.head.label} in the config"
-            said.append(retry.format("call", where))
+            said.append(
+                tr(
+                    "To retry the failed run instead, call graph.invoke(None, config) with the"
+                    " checkpoint_id of {label} in the config.",
+                    label=thread.head.label,
+                )
+            )
     return Repair(" ".join(filter(None, said)), before, after, written=not dry_run)
 
 
@@ -108,36 +117,49 @@ def _why_wait(tip: Tip, tips: list[Tip]) -> str | None:
     state, graph = tip.state, tip.graph
     if not state:
         raise CourseError(
-            "This graph has no subgraph at that checkpoint_ns. Leave checkpoint_ns out: repair"
-            " finds each subgraph that keeps its own memory."
+            tr(
+                "This graph has no subgraph at that checkpoint_ns. Leave checkpoint_ns out: repair"
+                " finds each subgraph that keeps its own memory."
+            )
         )
     if tip.waits_elsewhere:
-        return (
-            "The run waits at a node that this graph does not have. Pass the graph that wrote the"
-            f" thread, or {_GIVE_UP}"
+        return tr(
+            "The run waits at a node that this graph does not have. Pass the graph that wrote"
+            " the thread, or {give_up}",
+            give_up=_give_up(),
         )
     if state.interrupts and tip.failed:
         # A step keeps both records, and nothing says which came last.
-        return (
-            "The run has both failed and asked a question, which may still be open."
-            f" Go on with Command(resume=...), or {_GIVE_UP}"
+        return tr(
+            "The run has both failed and asked a question, which may still be open. Go on with"
+            " Command(resume=...), or {give_up}",
+            give_up=_give_up(),
         )
     if state.interrupts:
-        return "The thread is paused on an interrupt. Answer it with Command(resume=...)."
+        return tr("The thread is paused on an interrupt. Answer it with Command(resume=...).")
     if tip.failed or not state.tasks:
         return None
     stops = graph.interrupt_before_nodes
     if stops == "*" or set(stops) & set(state.next):
-        return "The thread is paused at a breakpoint. Go on with graph.invoke(None, config)."
+        return tr("The thread is paused at a breakpoint. Go on with graph.invoke(None, config).")
     awaited = any(_open_calls(chat) for chat in filter(goes_to_a_model, tip.chats))
     awaited |= any(sub.due or sub.thread.head.stopped for sub in tips if sub is not tip)
     # update_state makes nodes due as a side effect, with no run behind them.
     edited = (state.metadata or {}).get("source") == "update"
     if edited and not awaited and not graph.interrupt_after_nodes:
         return None
-    return (
+    return tr(
         "A run has not finished: it is at a breakpoint, still going, or was cut off. Resume it"
-        f" with graph.invoke(None, config), or {_GIVE_UP}"
+        " with graph.invoke(None, config), or {give_up}",
+        give_up=_give_up(),
+    )
+
+
+def _give_up() -> str:
+    # One call is not always enough: a task that had finished still makes the node after it due.
+    return tr(
+        'give it up: call graph.update_state(config, None, as_node="__end__") until'
+        " graph.get_state(config).tasks is empty, and repair again."
     )
 
 
@@ -156,30 +178,43 @@ def _owes_results(tip: Tip, chat: Conversation, top: Tip) -> bool:
 
 def _why_unfit(tip: Tip, chat: Conversation, top: Tip) -> str:
     if chat.strays:
-        why = f"item {chat.strays[0]} is in no known format, and may be a call or a result"
+        why = tr(
+            "item {number} is in no known format, and may be a call or a result",
+            number=chat.strays[0],
+        )
     elif not tip.can_set(chat.path[0]):
-        why = "its channel has a stored form of its own"
-        why += "" if tip.graph else ", and this graph does not lead to the subgraph's code"
+        why = tr("its channel has a stored form of its own")
+        if not tip.graph:
+            why = tr("{why}, and this graph does not lead to the subgraph's code", why=why)
     else:
         return ""
     name = quoted(_name(tip, chat, top))
-    return f"{name} stays as it is, since {why}. Rewrite it with graph.update_state."
+    return tr(
+        "{name} stays as it is, since {why}. Rewrite it with graph.update_state.",
+        name=name,
+        why=why,
+    )
 
 
 def _all_is_well(top: Tip, tips: list[Tip], runs: StoppedRuns) -> str:
     names = [_name(tip, c, top) for tip in tips for c in filter(goes_to_a_model, tip.chats)]
-    said = f"Tool calls and results pair up in {', '.join(names)}."
-    said = said if names else "The state holds no conversation."
+    said = tr("Tool calls and results pair up in {names}.", names=", ".join(names))
+    said = said if names else tr("The state holds no conversation.")
     if not top.failed:
         return said
     for sub in runs.inside(top.thread, top.thread.head):
         chats = conversations(runs.tip_of(sub).saved_values)
         if sub.head.stopped and any(is_broken(chat, tip=False) for chat in chats):
-            return (
-                f"{said} The last run failed in a subgraph whose own history is invalid, so a retry"
-                " would fail too. Send new input: that subgraph starts afresh on each call."
+            return tr(
+                "{said} The last run failed in a subgraph whose own history is invalid, so a"
+                " retry would fail too. Send new input: that subgraph starts afresh on each"
+                " call.",
+                said=said,
             )
-    return f"{said} The last run failed for another reason: graph.invoke(None, config) retries it."
+    return tr(
+        "{said} The last run failed for another reason: graph.invoke(None, config) retries it.",
+        said=said,
+    )
 
 
 def _rewrites(tip: Tip, top: Tip, runs: StoppedRuns) -> Iterable[_Rewrite]:
@@ -245,22 +280,27 @@ def _name(tip: Tip, chat: Conversation, top: Tip) -> str:
 
 def _account(top: Tip, rewrites: list[_Rewrite], dry_run: bool) -> Iterable[str]:
     tips = {rewrite.tip.thread.namespace: rewrite.tip for rewrite in rewrites}
-    where = "one new checkpoint"
-    where += " for each graph" if any(tip is not top for tip in tips.values()) else ""
+    where = tr("one new checkpoint")
+    if any(tip is not top for tip in tips.values()):
+        where = tr("one new checkpoint for each graph")
     if dry_run:
-        yield f"Nothing was written. These changes would go into {where}."
+        yield tr("Nothing was written. These changes would go into {where}.", where=where)
     else:
-        yield f"These changes are in {where}. The older ones are as they were."
+        yield tr("These changes are in {where}. The older ones are as they were.", where=where)
     if top.due:
         unfinished = dict.fromkeys(top.state.next if top.state else ()) or top.due
-        yield f"The repair ends the unfinished run without running {', '.join(unfinished)}."
+        yield tr(
+            "The repair ends the unfinished run without running {unfinished}.",
+            unfinished=", ".join(unfinished),
+        )
     if lost := sorted({key for tip in (top, *tips.values()) for key in tip.lost}):
-        yield (
-            f"What the last step wrote to {', '.join(map(quoted, lost))} cannot be applied, and"
-            " stays in the pending writes of the checkpoint before."
+        yield tr(
+            "What the last step wrote to {keys} cannot be applied, and stays in the pending"
+            " writes of the checkpoint before.",
+            keys=", ".join(map(quoted, lost)),
         )
     if any(message.type == "remove" for r in rewrites for message in r.chat.messages):
-        yield (
+        yield tr(
             "A stored RemoveMessage goes, but its target stays: give the key the add_messages"
             " reducer, then remove the target again."
         )

@@ -4,6 +4,9 @@ Each is matched from the start of a message, so that talk about one is not taken
 """
 
 import re
+from collections.abc import Callable
+
+from memory_kit.translation import tr
 
 _TOO_LONG = "Previous conversation was too long to summarize."
 # SummarizationMiddleware's wrapping, or that of Deep Agents.
@@ -12,17 +15,17 @@ _SUMMARY = re.compile(
     r"|You are in the middle of a conversation that has been summarized\..*?<summary>(.*)",
     re.DOTALL,
 )
-_FAILURES = {
-    re.compile(r"Model call failed after \d+ attempts?(?: with [\w.]+)?(?::|\W*$)"): (
+_FAILURES: dict[re.Pattern[str], Callable[[], str]] = {
+    re.compile(r"Model call failed after \d+ attempts?(?: with [\w.]+)?(?::|\W*$)"): lambda: tr(
         'give ModelRetryMiddleware on_failure="error"'
     ),
-    re.compile(r"Model call limits exceeded: (?:thread|run) l"): (
+    re.compile(r"Model call limits exceeded: (?:thread|run) l"): lambda: tr(
         'give ModelCallLimitMiddleware a higher limit or exit_behavior="error"'
     ),
-    re.compile(r"(?:'[^']+' tool|Tool) call limit reached: (?:thread|run) limit"): (
+    re.compile(r"(?:'[^']+' tool|Tool) call limit reached: (?:thread|run) limit"): lambda: tr(
         'give ToolCallLimitMiddleware a higher limit or exit_behavior="continue"'
     ),
-    re.compile(r"Sorry, need more steps to process this request\.$"): (
+    re.compile(r"Sorry, need more steps to process this request\.$"): lambda: tr(
         "find out why create_react_agent used up its recursion_limit"
     ),
 }
@@ -34,19 +37,21 @@ def lost_summary(text: str) -> tuple[str, str] | None:
     summary = (wrapped[1] or wrapped[2] or "").removesuffix("</summary>") if wrapped else text
     if summary.strip().rpartition("\n\n")[2] == _TOO_LONG:
         return (
-            "says only that they were too long to summarize",
-            "give SummarizationMiddleware trim_tokens_to_summarize=None",
+            tr("says only that they were too long to summarize"),
+            tr("give SummarizationMiddleware trim_tokens_to_summarize=None"),
         )
     if wrapped and summary.lstrip().startswith("Error generating summary:"):
         return (
-            "holds only the error of the call that was to summarize them",
-            "upgrade LangChain, whose later releases raise that error and keep the messages",
+            tr("holds only the error of the call that was to summarize them"),
+            tr("upgrade LangChain, whose later releases raise that error and keep the messages"),
         )
     if wrapped and not summary.strip():
-        return "holds no summary", "leave the summarizing model enough output tokens to write one"
+        return tr("holds no summary"), tr(
+            "leave the summarizing model enough output tokens to write one"
+        )
     return None
 
 
 def failure_remedy(text: str) -> str:
     """For a notice of failure, the clause that says how to keep it out of a thread. Else ""."""
-    return next((remedy for notice, remedy in _FAILURES.items() if notice.match(text)), "")
+    return next((remedy() for notice, remedy in _FAILURES.items() if notice.match(text)), "")

@@ -21,6 +21,7 @@ from memory_kit.threads.reader import Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
 from memory_kit.threads.snapshots import read_snapshot
 from memory_kit.threads.sources import open_source
+from memory_kit.translation import tr
 
 _WRITER, _PREVIOUS, _NO_WRITES = "__repair__", "__previous__", "__no_writes__"
 _TRIGGERS = ("branch:", "join:", "start:", "__start__", "__pregel_tasks")
@@ -59,7 +60,7 @@ class Tip:
             "metadata": config.get("metadata") or {},
         }
         if not (saved := saver.get_tuple(thread.config(self._at))):
-            raise CourseError("The thread was deleted while repair was reading it.")
+            raise CourseError(tr("The thread was deleted while repair was reading it."))
         self._saved, self._stored = saved, saved.checkpoint["channel_values"]
         self._refused: list[str] = []  # Keys whose last writes their channel does not take.
         self.pending = [

@@ -22,6 +22,7 @@ from memory_kit.errors import CourseError
 from memory_kit.fake.langmem_protocol import respond_to_langmem
 from memory_kit.fake.rejecting import check_order, check_size
 from memory_kit.fake.replying import respond, respond_in_json
+from memory_kit.translation import tr
 
 CHARS_PER_TOKEN = 4
 
@@ -50,7 +51,9 @@ class FakeChatModel(BaseChatModel):
         if script is not None and not (
             isinstance(script, list | tuple) and all(isinstance(r, str | AIMessage) for r in script)
         ):
-            raise CourseError('script takes a list of strings or AIMessages, such as ["Hello."].')
+            raise CourseError(
+                tr('script takes a list of strings or AIMessages, such as ["Hello."].')
+            )
         super().__init__(**{"script": script, **kwargs})
         self._unplayed = iter(list(script or ()))
         if "profile" in type(self).model_fields and not self.profile:  # From langchain-core 1.1.
@@ -171,8 +174,11 @@ class FakeChatModel(BaseChatModel):
         line = next(self._unplayed, None)
         if line is None:
             raise CourseError(
-                f"The script has run out (it had {len(self.script or ())}); "
-                "add a reply for each model call, or build the model again to start over."
+                tr(
+                    "The script has run out (it had {number}); add a reply for each model call, or"
+                    " build the model again to start over.",
+                    number=len(self.script or ()),
+                )
             )
         if isinstance(line, str):
             return AIMessage(line)
@@ -189,6 +195,9 @@ def _offered(tools: Sequence[dict[str, Any]], choice: Any) -> tuple[list[dict[st
     allowed = [f for f in functions if choice in (True, "any", "required", f["name"])]
     if not allowed:
         raise CourseError(
-            f"tool_choice={choice!r} matches no bound tool; bind that tool, or use 'auto'."
+            tr(
+                "tool_choice={choice!r} matches no bound tool; bind that tool, or use 'auto'.",
+                choice=choice,
+            )
         )
     return allowed, True

@@ -14,6 +14,7 @@ from memory_kit.fake.reading import calls_in, is_lookup, leaves, parse_data, tur
 from memory_kit.fake.summarising import summarise, summary_request
 from memory_kit.fake.text import keywords, rx, sentences, spaced
 from memory_kit.fake.tool_choice import Reply, Tool, forced_call, plan
+from memory_kit.translation import tr
 
 LONGEST_RESULT = 400
 
@@ -44,8 +45,11 @@ def respond(
         # An agent asks again after a rejected answer, and the same prompt would get the same one.
         if call[0] in called and any(map(failed, results)):
             raise CourseError(
-                f"The fake model's arguments for {call[0]} were rejected and it has no others; "
-                "state the values plainly in the prompt, or loosen the schema."
+                tr(
+                    "The fake model's arguments for {call} were rejected and it has no others;"
+                    " state the values plainly in the prompt, or loosen the schema.",
+                    call=call[0],
+                )
             )
         return Reply(calls=[call])
     if not results:

@@ -10,6 +10,7 @@ from memory_kit.fake.answering import Conversation, answer
 from memory_kit.fake.arguments import Filler, Schema, as_the_user, kind_of
 from memory_kit.fake.statements import slot_named
 from memory_kit.fake.text import Clause, clauses_of, keywords, rx, spaced
+from memory_kit.translation import tr
 
 Call = tuple[str, dict[str, Any]]
 
@@ -101,8 +102,12 @@ def forced_call(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> 
     *_, name, arguments, missing = max(options)
     if missing:
         raise CourseError(
-            f"The fake model must fill {name}, but found no value for its required field "
-            f"{missing[0]!r}; state the value in the prompt, or give the field a default."
+            tr(
+                "The fake model must fill {name}, but found no value for its required field"
+                " {missing!r}; state the value in the prompt, or give the field a default.",
+                name=name,
+                missing=missing[0],
+            )
         )
     return name, arguments
 

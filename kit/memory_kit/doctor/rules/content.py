@@ -13,6 +13,7 @@ from memory_kit.doctor.case import Case, Faults, rule
 from memory_kit.doctor.findings import quoted, some
 from memory_kit.doctor.resending import count_copies, first_resend
 from memory_kit.doctor.stock_texts import failure_remedy, lost_summary
+from memory_kit.translation import tr
 
 # What a message in a dict's form carries that no provider is sent.
 _BOOKKEEPING = ("response_metadata", "usage_metadata")
@@ -24,9 +25,13 @@ def summary_lost_history(case: Case) -> Faults:
         for position, entry in chat.entries:
             if lost := lost_summary(entry.message.text):
                 holds, remedy = lost
-                yield (
-                    f"Message {position} of {quoted(chat.key)} should sum up the earlier messages,"
-                    f" and {holds}. Restore them from an older checkpoint, and {remedy}."
+                yield tr(
+                    "Message {position} of {key} should sum up the earlier messages, and"
+                    " {holds}. Restore them from an older checkpoint, and {remedy}.",
+                    position=position,
+                    key=quoted(chat.key),
+                    holds=holds,
+                    remedy=remedy,
                 )
 
 
@@ -39,10 +44,12 @@ def repeated_system_prompt(case: Case) -> Faults:
         # A prompt that gives the time differs a little on each turn.
         alike = max(Counter(re.sub(r"\d+", "", text) for text in prompts).values(), default=0)
         if copies > 1 or alike >= max(turns, 3):
-            yield (
-                f"The system prompt is stored {max(copies, alike)} times in {quoted(chat.key)}, and"
-                " every copy goes to the model. Add it when you call the model and keep it out of"
-                " the state, or give it a fixed id."
+            yield tr(
+                "The system prompt is stored {copies} times in {key}, and every copy goes to"
+                " the model. Add it when you call the model and keep it out of the state, or"
+                " give it a fixed id.",
+                copies=max(copies, alike),
+                key=quoted(chat.key),
             )
 
 
@@ -51,10 +58,12 @@ def misplaced_system_message(case: Case) -> Faults:
     for chat in filter(goes_to_a_model, case.conversations):
         rest = dropwhile(lambda placed: placed[1].message.type == "system", chat.entries)
         if late := [at for at, entry in rest if entry.message.type == "system"]:
-            yield (
-                f"{quoted(chat.key)} holds a system message after the conversation has begun, at"
-                f" position {some(late)}, which some providers refuse. Remove it with"
-                " RemoveMessage, and put its text in the system prompt when you call the model."
+            yield tr(
+                "{key} holds a system message after the conversation has begun, at position"
+                " {late}, which some providers refuse. Remove it with RemoveMessage, and put"
+                " its text in the system prompt when you call the model.",
+                key=quoted(chat.key),
+                late=some(late),
             )
 
 
@@ -62,10 +71,13 @@ def misplaced_system_message(case: Case) -> Faults:
 def empty_message(case: Case) -> Faults:
     for chat in filter(goes_to_a_model, case.conversations):
         if empty := [at for at, entry in chat.entries if not entry.calls and _blank(entry.message)]:
-            yield (
-                f"{quoted(chat.key)} holds a message with no content and no tool call, at position"
-                f" {some(empty)}, which some providers refuse on every later turn. Remove it with"
-                " RemoveMessage, and turn away blank input and blank replies before they are saved."
+            yield tr(
+                "{key} holds a message with no content and no tool call, at position {empty},"
+                " which some providers refuse on every later turn. Remove it with"
+                " RemoveMessage, and turn away blank input and blank replies before they are"
+                " saved.",
+                key=quoted(chat.key),
+                empty=some(empty),
             )
 
 
@@ -77,10 +89,13 @@ def error_stored_as_reply(case: Case) -> Faults:
             if entry.message.type == "ai" and (remedy := failure_remedy(entry.message.text)):
                 by_remedy[remedy].append(position)
         for remedy, positions in by_remedy.items():
-            yield (
-                f"{quoted(chat.key)} holds a notice of failure as the assistant's reply, at"
-                f" position {some(positions)}, and the model will take it for its own words."
-                f" Remove it with RemoveMessage, and {remedy}."
+            yield tr(
+                "{key} holds a notice of failure as the assistant's reply, at position"
+                " {positions}, and the model will take it for its own words. Remove it with"
+                " RemoveMessage, and {remedy}.",
+                key=quoted(chat.key),
+                positions=some(positions),
+                remedy=remedy,
             )
 
 
@@ -90,10 +105,15 @@ def resent_history(case: Case) -> Faults:
         if checkpoint := first_resend(case, chat):
             yield (
                 checkpoint,
-                f"At {checkpoint.label}, {quoted(chat.key)} took in history that it already held,"
-                f" and now {count_copies(chat):,} of its {len(chat.messages):,} messages repeat"
-                " an earlier turn. Send only the new message, since the thread has the rest, and"
-                " remove the copies with RemoveMessage.",
+                tr(
+                    "At {label}, {key} took in history that it already held, and now {copies:,} of"
+                    " its {number:,} messages repeat an earlier turn. Send only the new message,"
+                    " since the thread has the rest, and remove the copies with RemoveMessage.",
+                    label=checkpoint.label,
+                    key=quoted(chat.key),
+                    copies=count_copies(chat),
+                    number=len(chat.messages),
+                ),
             )
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from memory_kit.doctor.advice import broken_memories, goes_to_a_model, or_repair
 from memory_kit.doctor.case import Case, Faults, rule, rules_in
-from memory_kit.doctor.findings import HISTORY, printable, quoted, some
+from memory_kit.doctor.findings import printable, quoted, some, stays_in_history
 from memory_kit.doctor.looping import Loop, loop_in
 from memory_kit.doctor.rules import pairing
 from memory_kit.doctor.secrets import without_secrets
@@ -15,6 +15,7 @@ from memory_kit.threads.conversations import conversations
 from memory_kit.threads.decoding import Unread
 from memory_kit.threads.reader import Unreadable
 from memory_kit.threads.records import ERROR
+from memory_kit.translation import tr
 
 PATIENCE = timedelta(minutes=10)
 
@@ -31,28 +32,48 @@ def failed_run(case: Case) -> Faults:
     # The tasks that ran beside the one that failed are cancelled, and say only that.
     error = min(errors, key=lambda text: (text.startswith("CancelledError"), text), default="")
     error = without_secrets(error[:10_000], (value for _, value in case.secrets))
-    remedy = "Mend the cause, then retry with graph.invoke(None, config) before you send new input."
+    remedy = tr(
+        "Mend the cause, then retry with graph.invoke(None, config) before you send new input."
+    )
     if error.startswith("GraphRecursionError"):
-        remedy = "A graph inside a node ran out of steps. Find out why before you retry."
+        remedy = tr("A graph inside a node ran out of steps. Find out why before you retry.")
     with suppress(Unreadable):
         inner = broken_memories(case)
         if inner or any(fault for other in rules_in(pairing) for fault in other.find(case)):
-            remedy = "A retry would send the same invalid history, so mend that first"
             chats = [*inner, *((case, chat) for chat in case.conversations)]
-            can = any(or_repair(*chat) for chat in chats)
-            remedy += " with repair(graph, config), then send new input." if can else "."
-    said = f": {printable(error, 200)}" if error else ""
-    yield f"The last run ended in an error after {head.label}{said}. {remedy}"
+            if any(or_repair(*chat) for chat in chats):
+                remedy = tr(
+                    "A retry would send the same invalid history, so mend that first with"
+                    " repair(graph, config), then send new input."
+                )
+            else:
+                remedy = tr("A retry would send the same invalid history, so mend that first.")
+    if error:
+        yield tr(
+            "The last run ended in an error after {label}: {error}. {remedy}",
+            label=head.label,
+            error=printable(error, 200),
+            remedy=remedy,
+        )
+    else:
+        yield tr(
+            "The last run ended in an error after {label}. {remedy}",
+            label=head.label,
+            remedy=remedy,
+        )
 
 
 @rule("warning", "14_middleware", subgraphs=True)
 def tool_loop(case: Case) -> Faults:
     for key, loop in _loops(case):
-        yield (
-            f"The last turn of {quoted(key)} called {quoted(loop.tool)} {loop.times:,} times with"
-            " the same arguments. Make the tool's result tell the model what to do next, and cap"
-            " the turn with ToolCallLimitMiddleware or ModelCallLimitMiddleware. Do that before"
-            " you resume the run, or the loop will go on."
+        yield tr(
+            "The last turn of {key} called {tool} {times:,} times with the same arguments."
+            " Make the tool's result tell the model what to do next, and cap the turn with"
+            " ToolCallLimitMiddleware or ModelCallLimitMiddleware. Do that before you resume"
+            " the run, or the loop will go on.",
+            key=quoted(key),
+            tool=quoted(loop.tool),
+            times=loop.times,
         )
 
 
@@ -67,12 +88,14 @@ def unfinished_run(case: Case) -> Faults:
     saved = datetime.fromisoformat(case.reader.load(busiest, busiest.head, values=False)["ts"])
     if datetime.now(UTC) - saved.replace(tzinfo=saved.tzinfo or UTC) > PATIENCE:
         nodes = some([quoted(node) for node in dict.fromkeys(case.state.next)])
-        yield (
-            f"Node {nodes} has been due to run after {case.thread.head.label} for over ten"
-            " minutes, with no interrupt or error. If the graph has a breakpoint there"
-            " (interrupt_before or interrupt_after), the thread is only paused and nothing is"
-            " wrong. Otherwise the run was killed or cancelled. Either way, go on with"
-            " graph.invoke(None, config) before you send new input."
+        yield tr(
+            "Node {nodes} has been due to run after {label} for over ten minutes, with no"
+            " interrupt or error. If the graph has a breakpoint there (interrupt_before or"
+            " interrupt_after), the thread is only paused and nothing is wrong. Otherwise the"
+            " run was killed or cancelled. Either way, go on with graph.invoke(None, config)"
+            " before you send new input.",
+            nodes=nodes,
+            label=case.thread.head.label,
         )
 
 
@@ -82,9 +105,13 @@ def abandoned_interrupt(case: Case) -> Faults:
         if "paused" in parent.stopped.values() and case.took_input(child):
             yield (
                 parent,
-                f"An interrupt was waiting at {parent.label} when new input arrived, so the paused"
-                " step never finished. Look at graph.get_state(config).interrupts before each"
-                f" turn, and answer with Command(resume=...). {HISTORY}",
+                tr(
+                    "An interrupt was waiting at {label} when new input arrived, so the paused"
+                    " step never finished. Look at graph.get_state(config).interrupts before each"
+                    " turn, and answer with Command(resume=...). {stays_in_history}",
+                    label=parent.label,
+                    stays_in_history=stays_in_history(),
+                ),
             )
 
 
@@ -98,14 +125,22 @@ def lost_turn(case: Case) -> Faults:
         if len(rivals) > 1 and any(map(case.took_input, rivals)):
             lost = [rival for rival in rivals if rival.id not in case.thread.live]
             parent = case.thread.parent(rivals[0])
+            start = parent.label if parent else tr("the same point")
+            labels = some([c.label for c in lost])
             yield (
                 (lost or rivals)[0],
-                f"{len(rivals)} runs went on from {parent.label if parent else 'the same point'},"
-                f" so the turn at {some([c.label for c in lost])} is off the live branch and the"
-                " model will not see it. Run one turn at a time on a thread, under a lock, and"
-                " keep checkpoint_id out of a config that you reuse. A deliberate edit-and-resend"
-                " looks the same: to mark one as a fork, call graph.update_state at the old"
-                f" checkpoint and go on from the config that it returns. {HISTORY}",
+                tr(
+                    "{number} runs went on from {start}, so the turn at {labels} is off the live"
+                    " branch and the model will not see it. Run one turn at a time on a thread,"
+                    " under a lock, and keep checkpoint_id out of a config that you reuse. A"
+                    " deliberate edit-and-resend looks the same: to mark one as a fork, call"
+                    " graph.update_state at the old checkpoint and go on from the config that it"
+                    " returns. {stays_in_history}",
+                    number=len(rivals),
+                    start=start,
+                    labels=labels,
+                    stays_in_history=stays_in_history(),
+                ),
             )
 
 

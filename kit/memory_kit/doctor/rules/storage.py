@@ -5,10 +5,11 @@ from itertools import pairwise
 from statistics import median
 
 from memory_kit.doctor.case import Case, Faults, rule
-from memory_kit.doctor.findings import HISTORY, quoted
+from memory_kit.doctor.findings import quoted, stays_in_history
 from memory_kit.doctor.secrets import without_secrets
 from memory_kit.plural import count
 from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.translation import tr
 
 GROWTH_BYTES, GROWTH_RATIO = 2_000_000, 50
 
@@ -21,10 +22,15 @@ def secret_in_metadata(case: Case) -> Faults:
     for name, checkpoints in sorted(by_name.items()):
         yield (
             checkpoints[0],
-            f"The metadata of {count(len(checkpoints), 'checkpoint')}, from"
-            f" {checkpoints[0].label} on, holds {quoted(without_secrets(name))} in plain text:"
-            " strings in the config are copied there. Revoke the secret, and pass the new one in"
-            f" the run's context, which is not saved. {HISTORY}",
+            tr(
+                "The metadata of {checkpoints}, from {label} on, holds {name} in plain text:"
+                " strings in the config are copied there. Revoke the secret, and pass the new one"
+                " in the run's context, which is not saved. {stays_in_history}",
+                checkpoints=count(len(checkpoints), "checkpoint"),
+                label=checkpoints[0].label,
+                name=quoted(without_secrets(name)),
+                stays_in_history=stays_in_history(),
+            ),
         )
 
 
@@ -37,11 +43,14 @@ def storage_growth(case: Case) -> Faults:
     live = sum(thread.head.size for thread in lasting)
     if stored > GROWTH_RATIO * live and any(map(_keeps_growing, lasting)):
         saved = sum(len(thread.checkpoints) for thread in case.family.values())
-        yield (
-            f"The thread stores about {stored / 1e6:,.0f} MB in {count(saved, 'checkpoint')},"
-            f" over {GROWTH_RATIO} times its live state, and each turn takes more room than the"
-            " last. Keep fewer messages in the state, save less often with"
-            ' durability="exit", and delete old checkpoints.'
+        yield tr(
+            "The thread stores about {size:,.0f} MB in {checkpoints}, over {growth_ratio}"
+            " times its live state, and each turn takes more room than the last. Keep fewer"
+            ' messages in the state, save less often with durability="exit", and delete old'
+            " checkpoints.",
+            size=stored / 1000000.0,
+            checkpoints=count(saved, "checkpoint"),
+            growth_ratio=GROWTH_RATIO,
         )
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from memory_kit.doctor.advice import goes_to_a_model
 from memory_kit.doctor.case import Case, Faults, rule
-from memory_kit.doctor.findings import OWN_ERROR, quoted, some
+from memory_kit.doctor.findings import own_error, quoted, some
+from memory_kit.translation import tr
 
 
 @rule("warning", "26_debugging", subgraphs=True)
@@ -13,20 +14,26 @@ def not_checked(case: Case) -> Faults:
     for key, reason in case.state.unread.items():
         by_reason[reason].append(quoted(key))
     for reason, keys in by_reason.items():
-        yield unread(f"The value of {some(keys)}", reason)
+        yield unread(tr("The value of {keys}", keys=some(keys)), reason)
     for chat in case.conversations:
         if chat.strays and goes_to_a_model(chat):
-            what = f"Item {some(list(map(str, chat.strays)))} of {quoted(chat.key)}"
-            yield unread(what, "it is in no known message format")
+            what = tr(
+                "Item {numbers} of {key}",
+                numbers=some(list(map(str, chat.strays))),
+                key=quoted(chat.key),
+            )
+            yield unread(what, tr("it is in no known message format"))
 
 
 def unread(what: str, reason: str) -> str:
     """The message of a `not-checked` finding."""
-    remedy = "Look at it with graph.get_state(config), in the program that wrote it."
-    if reason.startswith(OWN_ERROR):
-        remedy = f"The data may well be sound, so please report this as a bug. {remedy}"
+    remedy = tr("Look at it with graph.get_state(config), in the program that wrote it.")
+    if reason.startswith(own_error()):
+        remedy = tr(
+            "The data may well be sound, so please report this as a bug. {remedy}", remedy=remedy
+        )
     elif "encrypted" in reason:
-        remedy = "In Python, pass diagnose a saver that has the key."
+        remedy = tr("In Python, pass diagnose a saver that has the key.")
     elif "damaged" in reason or "malformed" in reason:
-        remedy = "Restore it from a backup, or go on from a checkpoint that can be read."
-    return f"{what} was not checked: {reason}. {remedy}"
+        remedy = tr("Restore it from a backup, or go on from a checkpoint that can be read.")
+    return tr("{what} was not checked: {reason}. {remedy}", what=what, reason=reason, remedy=remedy)
