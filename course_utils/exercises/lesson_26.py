@@ -54,19 +54,25 @@ def verify_triage(answer: Any) -> None:
         isinstance(actions, dict), tr("Return a dictionary from each thread's id to its action.")
     )
     for name, (codes, action) in cases.items():
-        has = f"Thread {name!r} has {' and '.join(codes)}"
+        has = tr("{first} and {second}", first=codes[0], second=codes[1]) if codes[1:] else codes[0]
         require(
             name in actions,
-            tr("{has}, but got no action. Every finding counts, warnings too.", has=has),
+            tr(
+                "Thread {name!r} has {codes}, but got no action. Every finding counts, warnings "
+                "too.",
+                name=name,
+                codes=has,
+            ),
         )
         require(
             actions[name] == action,
             tr(
-                "{has}, so it needs {action!r}, not {actions!r}. Weigh all of a thread's codes, "
-                "in the order of the three rules.",
-                has=has,
+                "Thread {name!r} has {codes}, so it needs {action!r}, not {given!r}. Weigh all of "
+                "a thread's codes, in the order of the three rules.",
+                name=name,
+                codes=has,
                 action=action,
-                actions=actions[name],
+                given=actions[name],
             ),
         )
     require(actions.keys() == cases.keys(), tr("List only the threads that have findings."))
@@ -126,16 +132,16 @@ def verify_who_dropped(answer: Any) -> None:
         tr("'Bergen' is still in the head, so nobody dropped it: return None."),
     )
     require(answer(graph, config, "Quito") is None, tr("'Quito' was never said: return None."))
-    for text, node, kind in (("jazz", "shorten", "user"), ("Seat 9", "redact", "assistant")):
-        require_equal(
-            answer(graph, config, text),
-            node,
-            tr(
-                "This is the node that dropped the {kind}'s message with {text!r} among its words.",
-                kind=kind,
-                text=text,
-            ),
-        )
+    require_equal(
+        answer(graph, config, "jazz"),
+        "shorten",
+        tr("This is the node that dropped the user's message with 'jazz' among its words."),
+    )
+    require_equal(
+        answer(graph, config, "Seat 9"),
+        "redact",
+        tr("This is the node that dropped the assistant's message with 'Seat 9' among its words."),
+    )
     require(
         answer(graph, config, "Gate 6") == "redact",
         tr("'Gate 6' was dropped, said again and dropped again. Name the most recent node."),
@@ -148,7 +154,7 @@ def verify_who_dropped(answer: Any) -> None:
     graph.invoke({"messages": [HumanMessage("I play chess.", id="chess")]}, config)
     graph.update_state(config, {"messages": [RemoveMessage("chess")]}, as_node="tidy")
     send(config, "Goodbye!")
-    by_hand = (
+    by_hand = tr(
         "'chess' was removed by hand, so return \"update_state\". It is the snapshot after the "
         'last one with the text whose metadata["source"] says so.'
     )
@@ -217,17 +223,29 @@ def verify_assert_remembers(answer: Any) -> None:
             )
         ) from None
     bugs = {
-        "forgets": "forgets between turns. Look for the first message in a later turn",
-        "mixes": "mixes conversations up. Take a turn under a second conversation_id",
-        "restart": "forgets on a restart. Call start() again, and use the new chat",
-        "doubles": "shows the model a message twice. Count the copies",
+        "forgets": tr(
+            "Your test passes on an application that forgets between turns. Look for the first "
+            "message in a later turn."
+        ),
+        "mixes": tr(
+            "Your test passes on an application that mixes conversations up. Take a turn under a "
+            "second conversation_id."
+        ),
+        "restart": tr(
+            "Your test passes on an application that forgets on a restart. Call start() again, "
+            "and use the new chat."
+        ),
+        "doubles": tr(
+            "Your test passes on an application that shows the model a message twice. Count the "
+            "copies."
+        ),
     }
-    for bug, fault in bugs.items():
+    for bug, mistake in bugs.items():
         try:
             answer(_application(bug))
         except AssertionError:
             continue
-        raise Mistake(tr("Your test passes on an application that {fault}.", fault=fault))
+        raise Mistake(mistake)
 
 
 EXERCISES = {

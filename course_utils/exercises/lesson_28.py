@@ -219,7 +219,7 @@ def verify_forget_user(answer: Any) -> None:
     saver, store, memory = _two_users(threads=120, bookings=1010)
     answer(saver, store, memory, "ana")
     left = {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}
-    limit = "A search stops at ten, or at the limit that you give it."
+    limit = tr("A search stops at ten, or at the limit that you give it.")
     require(
         left <= {"ben0"},
         tr(

@@ -50,10 +50,10 @@ def edit(store: BaseStore, user_id: str, path: str, old: str, new: str) -> None:
 def verify_edit(answer: Any) -> None:
     before = "Mon: Accra (2 nights)\nWed: Kumasi\nFri: Accra\n"
     for path, old, mistake in [
-        ("/peru.md", "Kumasi", "For a file that does not exist, raise ValueError."),
-        ("/ghana.md", "Tamale", "For a passage that is not in the file, raise ValueError."),
-        ("/ghana.md", "Accra", "For a passage that occurs twice, raise ValueError."),
-        ("/empty.md", "", "For an empty passage, raise ValueError."),
+        ("/peru.md", "Kumasi", tr("For a file that does not exist, raise ValueError.")),
+        ("/ghana.md", "Tamale", tr("For a passage that is not in the file, raise ValueError.")),
+        ("/ghana.md", "Accra", tr("For a passage that occurs twice, raise ValueError.")),
+        ("/empty.md", "", tr("For an empty passage, raise ValueError.")),
     ]:
         files = {"/ghana.md": before, "/empty.md": ""}
         store = _store(ingrid=files)
