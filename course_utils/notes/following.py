@@ -1,12 +1,15 @@
 """Which lesson a kernel is running, and which of its cells have run."""
 
+import ast
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from course_utils.paths import lesson_paths
+from course_utils.catalogue import holds_chinese
+from course_utils.paths import lesson_paths, notebook_folder
 
 _ALIKE = 0.7  # With no id to go by, a text must be this near a cell's to be that cell, edited.
 
@@ -19,15 +22,21 @@ class Cell:
     id: str
     source: str
     tags: tuple[str, ...]
+    experiment: bool = False  # An `answer` cell follows it.
 
     @property
     def exercise(self) -> bool:
         return "exercise" in self.tags
 
     @property
+    def answer(self) -> bool:
+        """Whether it holds the asserts on the experiment in the cell before it."""
+        return "answer" in self.tags
+
+    @property
     def aside(self) -> bool:
-        """Whether it is the learner's to play in, so that no other cell depends on it."""
-        return self.exercise or "try-your-own" in self.tags
+        """Whether it is the learner's to play in, or only checks, so that no cell depends on it."""
+        return self.exercise or self.answer or "try-your-own" in self.tags
 
 
 @dataclass
@@ -40,6 +49,9 @@ class Run:
 
     @property
     def edited(self) -> bool:
+        if self.cell.experiment:  # An older copy has the answer's asserts in this cell.
+            with suppress(SyntaxError):
+                return _work(self.source) != _work(self.cell.source)
         return self.source.split() != self.cell.source.split()
 
 
@@ -47,6 +59,8 @@ class Follower:
     """`runs` has each execution of one of the lesson's `cells`. `strays` counts the others."""
 
     def __init__(self) -> None:
+        folder = notebook_folder()
+        self.edition = "zh" if folder and holds_chinese(folder) else "en"
         self.lesson: Path | None = None
         self.cells: list[Cell] = []
         self.runs: list[Run] = []
@@ -76,12 +90,21 @@ class Follower:
         self._current = None
         return run
 
+    def absent(self) -> list[Cell]:
+        """The cells that have not run and that the learner's copy, as last saved, does not have."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            held = {cell.id for cell in _cells(Path(os.environ["JPY_SESSION_NAME"]))}
+            held |= {run.cell.id for run in self.runs}
+            return [cell for cell in self.cells if self._has_ids and cell.id not in held]
+        return []
+
     def _find_lesson(self, source: str) -> None:
+        lessons = lesson_paths(self.edition)
         # A Jupyter server names the notebook. Any other client has only the first cell to show.
         if notebook := os.environ.get("JPY_SESSION_NAME"):
-            found = [path for path in lesson_paths() if Path(notebook).name.startswith(path.stem)]
+            found = [path for path in lessons if Path(notebook).name.startswith(path.stem)]
         else:
-            firsts = {path: _nearness(_cells(path)[0], source) for path in lesson_paths()}
+            firsts = {path: _nearness(_cells(path)[0], source) for path in lessons}
             found = [path for path, near in firsts.items() if near == max(0.9, *firsts.values())]
         if found:
             self.lesson, self.cells = found[0], _cells(found[0])
@@ -100,6 +123,11 @@ class Follower:
         return nearest if nearest and _nearness(nearest, source) >= _ALIKE else None
 
 
+def _work(source: str) -> list[str]:
+    """A cell's statements, apart from its asserts."""
+    return [ast.dump(part) for part in ast.parse(source).body if not isinstance(part, ast.Assert)]
+
+
 def _nearness(cell: Cell, source: str) -> float:
     return SequenceMatcher(None, cell.source.split(), source.split(), autojunk=False).ratio()
 
@@ -108,7 +136,8 @@ def _cells(lesson: Path) -> list[Cell]:
     code = [
         cell for cell in json.loads(lesson.read_bytes())["cells"] if cell["cell_type"] == "code"
     ]
+    tags = [*(tuple(cell["metadata"].get("tags", ())) for cell in code), ()]
     return [
-        Cell(place, c["id"], "".join(c["source"]).strip(), tuple(c["metadata"].get("tags", ())))
+        Cell(place, c["id"], "".join(c["source"]).strip(), tags[place], "answer" in tags[place + 1])
         for place, c in enumerate(code)
     ]

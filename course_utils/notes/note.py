@@ -11,8 +11,9 @@ from course_utils.views.view import View, render
 from course_utils.views.wording import describe
 from memory_kit.doctor.findings import printable
 from memory_kit.doctor.secrets import without_secrets
+from memory_kit.translation import tr
 
-TITLE = "This cell did not go as the lesson expects."
+TITLE = "This cell did not go as the lesson expects."  # For tools that look for an English note.
 
 
 def note(error: Exception, follower: Follower, keeper: OperandKeeper) -> View:
@@ -20,22 +21,34 @@ def note(error: Exception, follower: Follower, keeper: OperandKeeper) -> View:
     if failure := keeper.failure(error):
         expected, found = _compared(failure)
     elif isinstance(error, AssertionError) and str(error):
-        expected, found = "something else", _clip(first_line(error))
+        expected, found = tr("something else"), _clip(first_line(error))
     else:
-        expected, found = "no error", _clip(f"{type(error).__name__}: {first_line(error)}")
+        expected, found = (tr("no error"), _clip(f"{type(error).__name__}: {first_line(error)}"))
     likeliest, *others = causes(error, follower)
-    rows = [("Expected", expected), ("Found", found), ("Likely cause", likeliest.why)]
-    rows += [("Also", other.why) for other in others[:2]]
-    rows.append(("To go on", likeliest.remedy))
-    text = "\n".join([TITLE, *(f"{label}: {words}" for label, words in rows)])
-    return View(render("note.html", title=TITLE, rows=rows), text)
+    rows = [(tr("Expected"), expected), (tr("Found"), found), (tr("Likely cause"), likeliest.why)]
+    if follower.runs[-1].cell.answer:  # The learner's copy has it collapsed.
+        rows.insert(
+            0, (tr("Its job"), tr("It checks the result of the experiment in the cell above."))
+        )
+    rows += [(tr("Also"), other.why) for other in others[:2]]
+    restart = tr("Click this cell, and choose Kernel > Restart Kernel and Run up to Selected Cell.")
+    rows.append((tr("To go on"), likeliest.remedy or restart))
+    title = tr("This cell did not go as the lesson expects.")
+    text = "\n".join(
+        [title, *(tr("{label}: {words}", label=label, words=words) for label, words in rows)]
+    )
+    return View(render("note.html", title=title, rows=rows), text)
 
 
 def _compared(failure: Failure) -> tuple[str, str]:
     condition, values = failure.condition, failure.values
     literals = {ast.unparse(part) for part in ast.walk(condition) if _is_literal(part)}
-    found = [f"`{_clip(k, 80)}` is {_shown(v)}" for k, v in values.items() if k not in literals]
-    return f"`{_clip(ast.unparse(condition))}`", "\n".join(found[:4]) or "that this is false"
+    found = [
+        tr("`{code}` is {value}", code=_clip(k, 80), value=_shown(v))
+        for k, v in values.items()
+        if k not in literals
+    ]
+    return f"`{_clip(ast.unparse(condition))}`", "\n".join(found[:4]) or tr("that this is false")
 
 
 def _is_literal(node: ast.AST) -> bool:

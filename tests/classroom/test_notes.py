@@ -1,7 +1,9 @@
 """The note under a failed cell, in a real IPython shell and on a small lesson of its own."""
 
 import json
+import re
 import sys
+from importlib import import_module
 from types import SimpleNamespace
 
 import cloudpickle
@@ -22,22 +24,43 @@ CELLS = [
     "connection.execute('SELECT 1')",
     "connection.close()",
     "def answer():\n    raise NotImplementedError",
+    "turns.append('Tom')",
+    "# The answer, as Python checks it.\nassert turns[1:] == ['Tom']",
+    "words = 'Hello'\nassert len(turns) == 2",
 ]
+TAGS = {6: ["exercise"], 8: ["answer"], 9: ["try-your-own"]}
+CHINESE = CELLS[9].replace("Hello", "你好")
+BEFORE = range(6)  # All that the experiment, cell 7, comes after.
+
+
+def write_lesson(path, sources):
+    cells = [
+        {
+            "cell_type": "code",
+            "id": f"id{n}",
+            "source": [code],
+            "metadata": {"tags": TAGS.get(n, [])},
+        }
+        for n, code in sources.items()
+    ]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"cells": cells}))
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Runs cells by number, or as (number, edited text), and gives the last one's note."""
-    cells = [
-        {"cell_type": "code", "id": f"id{n}", "source": [code], "metadata": {}}
-        for n, code in enumerate(CELLS)
-    ]
-    cells[-1]["metadata"]["tags"] = ["exercise"]
-    (tmp_path / "02_small.ipynb").write_text(json.dumps({"cells": cells}))
+def run(request, tmp_path, monkeypatch):
+    """Runs cells by number, or as (number, edited text), and gives the last one's note.
+
+    Its parameter is the folder in which the kernel starts.
+    """
+    write_lesson(tmp_path / "02_small.ipynb", dict(enumerate(CELLS)))
+    write_lesson(tmp_path / "zh/02_small.ipynb", dict(enumerate(CELLS)) | {9: CHINESE})
     monkeypatch.setattr(paths, "LESSONS", tmp_path)
     monkeypatch.setenv("JPY_SESSION_NAME", "zh/02_small.ipynb")
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
     shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    import_module("ipykernel")
+    shell.starting_dir = tmp_path / getattr(request, "param", "")
     for _ in range(2):
         notes.load_ipython_extension(shell)
 
@@ -112,7 +135,7 @@ def test_a_reply_that_was_cut_off_names_the_cap(run):
 def test_a_client_that_sends_no_names_or_ids_gets_the_note_too(run, monkeypatch):
     monkeypatch.delenv("JPY_SESSION_NAME")
     assert "This cell ran twice" in run(0, 1, 2, 2, ids=False)
-    assert run((9, "assert 1 + 1 == 3"), ids=False) == ""
+    assert run(("mine", "assert 1 + 1 == 3"), ids=False) == ""
 
 
 def test_answers_and_added_cells_get_no_note(run):
@@ -147,3 +170,75 @@ def test_found_text_stays_text_and_a_key_is_hidden(run):
     note = run(0, (1, f"turns = []\nname = '<img src=x> sk-{'a1' * 12}'"), 2, 3)
     assert "&lt;img" in run.html and "<img" not in run.html
     assert "a1a1" not in note + run.html
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ([7, 7, 8], "The experiment in the cell above ran twice"),
+        ([7, 8, 7, 8], "The experiment in the cell above ran twice"),
+        ([8], "The experiment in the cell above has not run"),
+        ([7, 8, *BEFORE, 8], "The experiment in the cell above has not run"),
+        ([(7, "turns.append('Mei')"), 8], "The experiment in the cell above was edited"),
+        ([7, 8, (7, "turns.append('Mei')"), 8], "The experiment in the cell above was edited"),
+        ([7, (8, "assert not turns")], "The text of this cell was edited"),
+        ([7, 8, 8, ("mine", "turns.clear()"), 8], "A cell of your own"),
+    ],
+)
+def test_a_failed_answer_says_what_it_is_and_what_befell_its_experiment(run, steps, cause):
+    note = run(*BEFORE, *steps)
+    assert f"Likely cause: {cause}" in note
+    assert "It checks the result of the experiment in the cell above" in note
+
+
+@pytest.mark.parametrize("steps", [[7], [7, 8, 8]])
+def test_an_answer_that_was_skipped_or_ran_twice_is_not_blamed(run, steps):
+    assert "Likely cause: A cell of your own" in run(*BEFORE, *steps, ("mine", "turns = []"), 9)
+
+
+def test_a_copy_with_the_asserts_in_the_experiment_is_not_called_edited(run):
+    old = (7, "turns.append('Tom')\nassert turns[1:] == ['Tom']")
+    note = run(*BEFORE, old, old)
+    assert "Likely cause: This cell ran twice" in note and "edited" not in note
+
+
+def test_a_cell_that_the_copy_lacks_is_not_called_skipped(run, tmp_path, monkeypatch):
+    copy = tmp_path / "mine/02_small.ipynb"
+    write_lesson(copy, {n: CELLS[n] for n in (0, 1, 3)})
+    monkeypatch.setenv("JPY_SESSION_NAME", str(copy))
+    note = run(0, 1, 3)
+    assert "Likely cause: Your copy lacks the cell that begins `turns.append(name)`" in note
+    assert "`memory-course reset 02`" in note
+
+
+@pytest.mark.parametrize("run", ["zh"], indirect=True)
+def test_a_chinese_notebook_has_its_own_text_menu_and_reset(run):
+    note = run(*BEFORE, 7, 7, (9, CHINESE))
+    assert "运行了两次" in note and "改动" not in note
+    assert "内核 > 重启内核并运行到所选单元格" in note
+    assert "`memory-course reset 02 --lang zh`" in run(*BEFORE, (7, "pass"), 8)
+
+
+def test_an_english_notebook_under_the_chinese_setting_resets_the_english(run, monkeypatch):
+    monkeypatch.setenv("COURSE_LANG", "zh")
+    assert "`memory-course reset 02 --lang en`" in run(*BEFORE, (7, "pass"), 8)
+
+
+@pytest.mark.parametrize("run", ["zh"], indirect=True)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [0, 1, 2, 2],
+        [0, 1, 3],
+        [0, 1, 2, 3, 2],
+        [0, 1, 1, 2, 2, 3, 4, 5, 7, 9],
+        [0, 1, (2, "raise ValueError('坏了')"), 3],
+        [*BEFORE, 8],
+        [*BEFORE, 7, 7, 8],
+        [*BEFORE, (7, "raise OSError('closed')")],
+    ],
+)
+def test_a_chinese_note_has_no_english_outside_its_code(run, monkeypatch, steps):
+    monkeypatch.setenv("MODEL_NAME", "ollama:small")
+    prose = re.sub(r"`[^`]*`|\w+Error: \w+|\.env", "", run(*steps))
+    assert "如何继续" in prose and not re.findall("[a-z]+", prose), prose
