@@ -28,6 +28,7 @@ _HOMES = {
     "watch": "views.calls",
     "explore": "views.explorer.widget",
     "show_slider": "views.slider",
+    "show_progress": "views.progress",
     "expect_error": "views.notice",
     "check": "exercises.checker",
     "hint": "exercises.checker",

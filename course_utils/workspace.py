@@ -4,18 +4,20 @@ import hashlib
 import itertools
 import json
 import os
-import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from course_utils.paths import EDITIONS, ENV_EXAMPLE, lesson_paths
+from course_utils import links
+from course_utils.catalogue import speaking
+from course_utils.files import write_whole
+from course_utils.paths import DOCS, EDITIONS, ENV_EXAMPLE, VERSIONS, lesson_paths
+from course_utils.predictions import hide_answers
 from memory_kit.errors import CourseError
-
-# One file per lesson, holding the SHA-256 of the original that the learner's copy came from.
-# That is how a newer lesson is told apart from one that the learner has merely edited.
-VERSIONS = ".lesson-versions"
-_LINK = re.compile(r"(?P<code>```.*?```|`[^`]*`)|\]\((?![\w+.-]+:|[/#<)])", re.DOTALL)
+from memory_kit.translation import tr
 
 
 def prepare(folder: Path, lang: str = "en") -> list[str]:
@@ -23,27 +25,55 @@ def prepare(folder: Path, lang: str = "en") -> list[str]:
     (folder / EDITIONS[lang]).mkdir(parents=True, exist_ok=True)
     if not os.access(folder / EDITIONS[lang], os.W_OK):
         raise CourseError(
-            f"{folder / EDITIONS[lang]} is read-only, so your work could not be saved: "
-            "choose a writable folder with --dir."
+            tr(
+                "{folder} is read-only, so your work could not be saved: "
+                "choose a writable folder with --dir.",
+                folder=folder / EDITIONS[lang],
+            )
         )
     outdated = []
     with _lock(folder):
         settings = (folder / ".env").resolve()
         if not settings.exists() or not settings.stat().st_size:
-            _write(settings, ENV_EXAMPLE.read_bytes(), mode=0o600)
+            write_whole(settings, ENV_EXAMPLE.read_bytes(), mode=0o600)
         for original in lesson_paths(lang):
             copy, version = _places(original, folder, lang)
             if not copy.exists():
-                _copy(original, copy, version)
-            elif version.exists() and version.read_bytes() != _digest(original):
+                _copy(original, folder, lang)
+            elif version.exists() and version.read_bytes() != _digest(original.read_bytes()):
                 outdated.append(original.stem)
     return outdated
 
 
-def course_around(place: Path) -> Path | None:
-    """The learner's copy that a folder is, or lies in."""
-    place = place.resolve()
-    return next((path for path in (place, *place.parents) if (path / VERSIONS).is_dir()), None)
+def copy_docs(folder: Path) -> list[str]:
+    """Bring the docs up to date. Returns the pages left behind, which hold the learner's text."""
+    behind = []
+    with _lock(folder):
+        for original in sorted([*DOCS.glob("*.md"), *DOCS.glob("zh/*.md")]):
+            name = "docs" / original.relative_to(DOCS)
+            copy, version = folder / name, folder / VERSIONS / name
+            text = original.read_text("utf-8")
+            fresh = links.relinked(text, original, copy, partial(links.place_in, folder)).encode()
+            copied = version.read_bytes() if version.exists() else None
+            present = _digest(copy.read_bytes()) if copy.exists() else None
+            if present and copied == _digest(fresh):
+                continue
+            if present in (None, copied, _digest(fresh)):
+                write_whole(copy, fresh)
+                write_whole(version, _digest(fresh))
+            else:
+                behind.append(name.as_posix())
+    return behind
+
+
+def require_course(folder: Path) -> None:
+    if not editions(folder):
+        raise CourseError(
+            tr(
+                "There is no course in {folder}: give your course's folder with --dir.",
+                folder=folder,
+            )
+        )
 
 
 def editions(folder: Path) -> list[str]:
@@ -58,39 +88,44 @@ def editions(folder: Path) -> list[str]:
 def reset(lesson: str, folder: Path, lang: str = "en") -> tuple[Path, Path | None]:
     """Restore one lesson. Returns its path, and the backup's if there was a copy to keep."""
     original = _find(lesson, lang)
-    if not editions(folder):
-        raise CourseError(f"There is no course in {folder}: give your course's folder with --dir.")
-    copy, version = _places(original, folder, lang)
+    require_course(folder)
+    copy, _ = _places(original, folder, lang)
     if (
         Path(lesson).name != lesson
         and Path(lesson).is_file()
         and Path(lesson).resolve() != copy.resolve()
     ):
-        raise CourseError(f"{lesson} is not {copy}: check --dir and --lang. Nothing was changed.")
+        raise CourseError(
+            tr(
+                "{lesson} is not {copy}: check --dir and --lang. Nothing was changed.",
+                lesson=lesson,
+                copy=copy,
+            )
+        )
     backup = None
     with _lock(folder):
         if copy.exists():
             names = (copy.parent / "backups" / f"{copy.stem}.{n}.ipynb" for n in itertools.count(1))
             backup = next(name for name in names if not name.exists())
-            _write(backup, _one_folder_down(copy.read_bytes()), copy.stat().st_mode & 0o777)
-        _copy(original, copy, version)
+            write_whole(backup, _one_folder_down(copy.read_bytes()), copy.stat().st_mode & 0o777)
+        _copy(original, folder, lang)
     return copy, backup
 
 
 def _one_folder_down(saved: bytes) -> bytes:
     """A notebook whose relative links still work from a subfolder. A damaged one stays as it is."""
     try:
-        notebook = json.loads(saved)
-        for cell in notebook["cells"]:
-            if cell["cell_type"] == "markdown":
-                cell["source"] = _LINK.sub(_from_below, "".join(cell["source"])).splitlines(True)
-        return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
+        return _with_text(json.loads(saved), links.from_below)
     except (ValueError, LookupError, TypeError):
         return saved
 
 
-def _from_below(found: re.Match[str]) -> str:
-    return found["code"] or "](../"
+def _with_text(notebook: dict[str, Any], change: Callable[[str], str]) -> bytes:
+    """A notebook's file, with each text cell changed."""
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "markdown":
+            cell["source"] = change("".join(cell["source"])).splitlines(True)
+    return f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode()
 
 
 def _find(lesson: str, lang: str) -> Path:
@@ -100,7 +135,9 @@ def _find(lesson: str, lang: str) -> Path:
         if wanted in (path.stem, *path.stem.split("_", 1)):
             return path
     known = ", ".join(path.stem for path in lesson_paths(lang))
-    raise CourseError(f"There is no lesson {lesson!r}: choose one of {known}.")
+    raise CourseError(
+        tr("There is no lesson {lesson!r}: choose one of {known}.", lesson=lesson, known=known)
+    )
 
 
 def _places(original: Path, folder: Path, lang: str) -> tuple[Path, Path]:
@@ -114,20 +151,24 @@ def _lock(folder: Path) -> FileLock:
     return FileLock(folder / VERSIONS / "lock")
 
 
-def _copy(original: Path, copy: Path, version: Path) -> None:
-    _write(copy, original.read_bytes())
-    _write(version, _digest(original))
+def _copy(original: Path, folder: Path, lang: str) -> None:
+    """Give the learner a lesson, with its answers hidden and its links led to their own docs."""
+    copy, version = _places(original, folder, lang)
+    saved = original.read_bytes()
+    notebook = json.loads(saved)
+    with speaking(lang):
+        hide_answers(notebook["cells"])
+
+    def place(source: Path) -> Path | None:
+        # The other lessons of its edition may not have been copied yet.
+        beside = source.parent == original.parent
+        return copy.with_name(source.name) if beside else links.place_in(folder, source)
+
+    write_whole(
+        copy, _with_text(notebook, lambda text: links.relinked(text, original, copy, place))
+    )
+    write_whole(version, _digest(saved))
 
 
-def _write(path: Path, content: bytes, mode: int = 0o666) -> None:
-    # Write, then rename: after a kill, half a file would pass for the learner's own.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)
-    partial.touch(mode)
-    partial.write_bytes(content)
-    partial.replace(path)
-
-
-def _digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

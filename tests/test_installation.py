@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from course_utils.paths import COURSE_ROOT, DATA, lesson_paths
+from course_utils.paths import COURSE_ROOT, DATA, DOCS, lesson_paths
 from tests import lab
 
 pytestmark = pytest.mark.skipif(
@@ -29,7 +29,7 @@ PRIVATE = [
 def checkout(tmp_path_factory):
     """A repository of the project as it stands, littered as a learner's would be."""
     folder = tmp_path_factory.mktemp("checkout")
-    for name in ("course_utils", "kit", "notebooks", "data", "examples"):
+    for name in ("course_utils", "kit", "notebooks", "docs", "data", "examples"):
         shutil.copytree(COURSE_ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".env.example", ".gitignore"):
         shutil.copy(COURSE_ROOT / name, folder)
@@ -57,7 +57,7 @@ def test_wheel_holds_the_course_and_nothing_of_the_learners(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         assert [name for name in names if archive.read(name) == b"the learner's own"] == []
-    shipped = [*lesson_paths(), *lesson_paths("zh"), *DATA.iterdir()]
+    shipped = [*lesson_paths(), *lesson_paths("zh"), *DATA.iterdir(), *DOCS.rglob("*.md")]
     expected = {f"course_utils/course/{p.relative_to(COURSE_ROOT).as_posix()}" for p in shipped}
     assert expected <= set(names)
     assert [name for name in names if "cache/" in name or name.endswith((".env", ".pyc"))] == []

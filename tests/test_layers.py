@@ -7,10 +7,10 @@ import course_utils
 import memory_kit
 
 PARTS = {
-    memory_kit: "errors translation plural urls words markup libraries fake threads doctor"
+    memory_kit: "translation errors plural urls words markup libraries fake threads doctor"
     " recall cli",
-    course_utils: "errors recall paths catalogue settings models servers bench views notes"
-    " exercises workspace lab cli",
+    course_utils: "errors recall paths catalogue settings files syllabus progress models servers"
+    " bench views notes exercises links predictions workspace usage lab cli",
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
-from course_utils import exercises
+from course_utils import exercises, progress
 from course_utils.exercises.crashes import is_starter, whereabouts
 from course_utils.exercises.exercise import Exercise, Mistake
 from course_utils.exercises.source import standalone_source
@@ -33,6 +33,7 @@ def check(id: str, answer: Any) -> Result:
     """Try your answer to exercise `id`, such as "07.1", on inputs that you have not seen.
 
     Shows "passed", "not attempted", or what went wrong. A faulty answer never raises.
+    In your copy of the course, a pass is remembered: see `show_progress`.
     """
     exercise = find(id)
     try:
@@ -41,11 +42,21 @@ def check(id: str, answer: Any) -> Result:
         return _result(id, "failed", str(mistake))
     except Exception as error:
         if is_starter(error):
-            return _result(id, "not attempted", f'For a nudge, run hint("{id}").')
+            return _result(id, "not attempted", tr('For a nudge, run hint("{id}").', id=id))
         raised = ": ".join(filter(None, [type(error).__name__, first_line(error).rstrip(".")]))
-        said = f'Running your answer raised {raised}. For a nudge, run hint("{id}").'
+        said = tr(
+            'Running your answer raised {raised}. For a nudge, run hint("{id}").',
+            raised=raised,
+            id=id,
+        )
         return _result(id, "failed", said, whereabouts(error, answer))
-    return _result(id, "passed", f'To compare notes, run solution("{id}").')
+    said = tr('To compare notes, run solution("{id}").', id=id)
+    try:
+        if folder := progress.own_course():
+            progress.remember(folder, id)
+    except CourseError as error:
+        said += "\n" + tr("This pass was not recorded. {reason}", reason=error)
+    return _result(id, "passed", said)
 
 
 def hint(id: str) -> View:
@@ -80,11 +91,17 @@ def find(id: str) -> Exercise:
     """The exercise with this id."""
     lesson, numbers = str(id).partition(".")[0].zfill(2), lesson_numbers()
     if lesson not in numbers:
-        remedy = f'use an id such as "02.1", from lessons {numbers[0]} to {numbers[-1]}'
+        remedy = tr(
+            'use an id such as "02.1", from lessons {first} to {last}',
+            first=numbers[0],
+            last=numbers[-1],
+        )
     elif isinstance(id, str) and id in exercises_of(lesson):
         return exercises_of(lesson)[id]
     else:
-        remedy = "use " + " or ".join(f'"{known}"' for known in exercises_of(lesson))
+        remedy = tr(
+            "use {ids}", ids=tr(" or ").join(f'"{known}"' for known in exercises_of(lesson))
+        )
     raise CourseError(tr("There is no exercise {id!r}: {remedy}.", id=id, remedy=remedy))
 
 

@@ -6,6 +6,7 @@ import traceback
 from typing import Any
 
 from course_utils.exercises.exercise import shown
+from memory_kit.translation import tr
 
 
 def is_starter(error: Exception) -> bool:
@@ -34,5 +35,10 @@ def whereabouts(error: Exception, answer: Any) -> str:
         if name in called.f_locals
     ]
     source = linecache.getline(last.f_code.co_filename, line, last.f_globals).strip()
-    lines = [f"Your line {line}:", f"    {source}"] if source else [f"Your line {line}."]
-    return "\n".join(lines + [f"{called.f_code.co_name} was working on:", *given] * bool(given))
+    if source:
+        lines = [tr("Your line {line}:", line=line), f"    {source}"]
+    else:
+        lines = [tr("Your line {line}.", line=line)]
+    if given:
+        lines += [tr("{function} was working on:", function=called.f_code.co_name), *given]
+    return "\n".join(lines)

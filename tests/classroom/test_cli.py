@@ -1,5 +1,8 @@
 import io
+import json
+import os
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -16,11 +19,15 @@ def start(folder):
     return main(["--dir", str(folder), "--no-launch"])
 
 
+def cell_ids(notebook):
+    return [cell["id"] for cell in json.loads(notebook.read_bytes())["cells"]]
+
+
 def test_start_copies_every_lesson_and_an_env_file_with_nothing_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["start", "--no-launch"]) == 0
     for lesson in paths.lesson_paths():
-        assert (tmp_path / "my-course" / lesson.name).read_bytes() == lesson.read_bytes()
+        assert cell_ids(tmp_path / "my-course" / lesson.name) == cell_ids(lesson)
     lines = (tmp_path / "my-course/.env").read_text("utf-8").splitlines()
     assert {line[0] for line in lines if line} == {"#"}
 
@@ -41,7 +48,8 @@ def test_newer_lesson_is_announced_until_it_is_taken(folder, tmp_path, monkeypat
     start(folder)
     (folder / "02_threads.ipynb").write_text("my answers")
     monkeypatch.setattr(paths, "LESSONS", shutil.copytree(paths.LESSONS, tmp_path / "upgrade"))
-    (paths.LESSONS / "02_threads.ipynb").write_text("second edition")
+    newer = paths.LESSONS / "02_threads.ipynb"
+    newer.write_bytes(newer.read_bytes().replace(b"# 02", b"# 02, second edition"))
 
     start(folder)
     (notice,) = (line for line in capsys.readouterr().out.splitlines() if "newer version" in line)
@@ -51,17 +59,18 @@ def test_newer_lesson_is_announced_until_it_is_taken(folder, tmp_path, monkeypat
     main(["reset", "02", "--dir", str(folder)])
     start(folder)
     assert "newer version" not in capsys.readouterr().out
-    assert (folder / "02_threads.ipynb").read_text() == "second edition"
+    assert b"second edition" in (folder / "02_threads.ipynb").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["2", "02", "threads", "02_threads", "course/02_threads.ipynb"])
 def test_reset_restores_a_lesson_and_keeps_every_backup(folder, name):
     start(folder)
     lesson = folder / "02_threads.ipynb"
+    fresh = lesson.read_bytes()
     for attempt in ("first", "second"):
         lesson.write_text(attempt)
         assert main(["reset", name, "--dir", str(folder)]) == 0
-    assert lesson.read_bytes() == (paths.LESSONS / lesson.name).read_bytes()
+    assert lesson.read_bytes() == fresh
     assert {path.read_text() for path in (folder / "backups").iterdir()} == {"first", "second"}
 
 
@@ -95,6 +104,7 @@ def test_editions_live_side_by_side_and_reset_apart(folder, monkeypatch):
     english, chinese = folder / "02_threads.ipynb", folder / "zh" / "02_threads.ipynb"
     english.write_text("my answers")
     assert main(["--dir", str(folder), "--lang", "zh", "--no-launch"]) == 0
+    fresh = chinese.read_bytes()
     chinese.write_text("我的答案", "utf-8")
     start(folder)
     assert (english.read_text(), chinese.read_text("utf-8")) == ("my answers", "我的答案")
@@ -103,7 +113,7 @@ def test_editions_live_side_by_side_and_reset_apart(folder, monkeypatch):
     monkeypatch.chdir(folder / "zh")
     monkeypatch.setenv("COURSE_LANG", "zh")
     assert main(["reset", "02"]) == 0
-    assert chinese.read_bytes() == (paths.LESSONS / "zh" / chinese.name).read_bytes()
+    assert chinese.read_bytes() == fresh
     assert (folder / "zh/backups/02_threads.1.ipynb").read_text("utf-8") == "我的答案"
     assert english.read_text() == "my answers"
 
@@ -164,7 +174,7 @@ def test_notice_of_a_newer_lesson_names_the_edition_that_was_asked_for(folder, m
     (folder / ".lesson-versions/02_threads").write_text("older")
     monkeypatch.setenv("COURSE_LANG", "zh")
     main(["--dir", str(folder), "--lang", "en", "--no-launch"])
-    assert capsys.readouterr().out.endswith(" --lang en\n")
+    assert " --lang en\n" in capsys.readouterr().out
 
 
 def test_folder_name_that_the_output_cannot_encode_is_escaped(folder, monkeypatch):
@@ -216,9 +226,70 @@ def test_reset_in_a_chinese_course_makes_no_english_copy(tmp_path, monkeypatch, 
     monkeypatch.chdir(tmp_path)
     main(["--lang", "zh", "--no-launch"])
     assert main(words) == 0
-    assert "save any unsaved work first" in capsys.readouterr().out
+    assert "尚未保存的内容" in capsys.readouterr().out
     assert (tmp_path / "my-course/zh/backups/05_tools.1.ipynb").exists()
     assert not list(tmp_path.glob("my-course/*.ipynb"))
+
+
+def test_a_chinese_only_course_is_spoken_to_and_opened_in_chinese(folder, monkeypatch, capsys):
+    main(["--dir", str(folder), "--lang", "zh", "--no-launch"])
+    capsys.readouterr()
+    assert start(folder) == main(["progress", "--dir", str(folder)]) == 0
+    assert capsys.readouterr().out.count("接下来：00 · 从这里开始") == 2
+    assert not list(folder.glob("*.ipynb"))
+    monkeypatch.setenv("COURSE_LANG", "en")
+    main(["progress", "--dir", str(folder)])
+    assert "Next: 00 · Start here" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "command", ["", "start", "progress", "reset", "servers", "doctor", "bench"]
+)
+def test_help_is_chinese_by_flag_or_by_setting(command, monkeypatch, capsys):
+    def helped(*words):
+        with pytest.raises(SystemExit):
+            main([*words, *command.split(), "--help"])
+        return capsys.readouterr().out
+
+    chinese, english = helped("--lang", "zh"), helped()
+    assert chinese.startswith("用法：") and english.startswith("usage: ")
+    assert [word for word in (" the ", "default", "options") if word in chinese] == []
+    monkeypatch.setenv("COURSE_LANG", "zh")
+    assert helped() == chinese
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("reset", "缺少必需的参数"),
+        ("--port x", "不是有效的"),
+        ("--dir", "需要一个值"),
+        ("--x", "无法识别"),
+    ],
+)
+def test_mistyped_command_is_explained_in_chinese(words, said, capsys):
+    with pytest.raises(SystemExit):
+        main(["--lang", "zh", *words.split()])
+    assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("own", "lang", "kernels"),
+    [("", "zh", ""), ("", "en", ""), ("zh", "zh", "zh"), ("en", "zh", "en"), ("zh", "en", "en")],
+)
+def test_kernels_get_the_learners_language_setting_and_terminals_the_edition(
+    folder, monkeypatch, own, lang, kernels
+):
+    from course_utils import lab
+
+    def initialize(_, config):
+        assert lab.Kernels(config=config).get_kernel_spec("python3").env["COURSE_LANG"] == kernels
+        assert os.environ["COURSE_LANG"] == lang
+        raise SystemExit
+
+    monkeypatch.setattr(lab.LabApp, "initialize_server", initialize)
+    with mock.patch.dict(os.environ, COURSE_LANG=own), pytest.raises(SystemExit):
+        lab.open_jupyterlab(folder, lang, [])
 
 
 def test_a_folder_may_bear_a_commands_name(tmp_path, monkeypatch):

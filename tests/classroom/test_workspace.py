@@ -47,8 +47,10 @@ def test_launchers_that_start_together_all_succeed(tmp_path):
     for launcher in launchers:
         said, errors = launcher.communicate()
         assert (launcher.returncode, errors, b"newer" in said) == (0, b"", False)
+    prepare(alone := tmp_path / "alone")
     for lesson in lesson_paths():
-        assert (tmp_path / "my-course" / lesson.name).read_bytes() == lesson.read_bytes()
+        copy = tmp_path / "my-course" / lesson.name
+        assert copy.read_bytes() == (alone / lesson.name).read_bytes()
 
 
 def test_links_in_a_backup_lead_where_they_did_and_nothing_else_changes(tmp_path):

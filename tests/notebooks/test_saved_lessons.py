@@ -6,7 +6,8 @@ from itertools import pairwise
 import nbformat
 import pytest
 
-from course_utils.paths import COURSE_ROOT, lesson_paths
+from course_utils.paths import COURSE_ROOT, EDITIONS, lesson_paths
+from course_utils.predictions import is_answer, predictions
 from tools.record import WIDGET_VIEW
 
 LESSONS = {path: nbformat.read(path, 4) for path in lesson_paths()}
@@ -43,7 +44,7 @@ def test_no_error_or_unexpected_warning_is_saved(path):
 
 @each_lesson
 def test_cell_that_ignores_its_output_says_why_and_still_asserts(path):
-    for cell in cells(path, "code"):
+    for cell, after in pairwise(LESSONS[path].cells):
         tags = set(cell.metadata.get("tags", []))
         assert tags <= {
             "exercise",
@@ -56,7 +57,26 @@ def test_cell_that_ignores_its_output_says_why_and_still_asserts(path):
         assert "NBVAL_" not in cell.source
         if "nbval-ignore-output" in tags:
             assert cell.metadata.get("reason"), cell.source
-            assert "assert " in cell.source
+            assert "assert " in cell.source or (is_answer(after) and "assert " in after.source)
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+@each_lesson
+def test_no_prediction_gives_its_answer_away(path, lang):
+    lesson = nbformat.read(path.parent / EDITIONS[lang] / path.name, 4).cells
+    found = list(predictions(lesson))
+    assert len(found) == sum(cell.source.count("**Predict") for cell in cells(path, "markdown"))
+    for code, explanation in found:
+        experiment = [cell for cell in code if not is_answer(cell)]
+        assert any(cell.outputs for cell in experiment), explanation.source
+        for cell in experiment:
+            assert not re.search(r"^\s*assert\b", cell.source, re.MULTILINE), cell.source
+        # What is folded must be the verdict, whole: no heading, code block or further question.
+        assert not explanation.source.startswith(("#", "```", "**Predict", "**先猜一猜"))
+    answers = [cell for cell in lesson if is_answer(cell)]
+    assert answers == [cell for code, _ in found for cell in code if is_answer(cell)]
+    for cell in answers:  # A collapsed cell still shows its first line.
+        assert cell.source.startswith("# The answer, as Python checks it.\n")
 
 
 @each_lesson

@@ -1,0 +1,118 @@
+"""How the learner's copy differs from the originals: hidden answers, and docs of its own."""
+
+import json
+import re
+import shutil
+
+import nbformat
+import pytest
+
+from course_utils import links, workspace
+from course_utils.cli import main
+from course_utils.paths import DOCS, EDITIONS, LESSONS, lesson_paths
+from course_utils.predictions import is_answer, predictions
+
+
+def start(folder, lang="en"):
+    assert main(["--dir", str(folder), "--lang", lang, "--no-launch"]) == 0
+
+
+def targets(path):
+    text = path.read_text("utf-8")
+    if path.suffix == ".ipynb":
+        cells = json.loads(text)["cells"]
+        text = "\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "markdown")
+    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.DOTALL)
+    return {path.parent / name for name in re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)}
+
+
+@pytest.mark.parametrize(("lang", "summary"), [("en", "Predict, run"), ("zh", "先猜一猜，运行")])
+def test_answers_are_hidden_and_all_else_is_kept(tmp_path, lang, summary):
+    workspace.prepare(tmp_path, lang)
+    for original in lesson_paths(lang):
+        ours = json.loads(original.read_bytes())["cells"]
+        copy = json.loads((tmp_path / EDITIONS[lang] / original.name).read_bytes())
+        theirs = {cell["id"]: cell for cell in copy["cells"]}
+        hidden = set()
+        for code, explanation in predictions(ours):
+            for cell in code:
+                given = theirs[cell["id"]]
+                assert (given["source"], given["outputs"]) == (cell["source"], [])
+                assert ("jupyter" in given["metadata"]) == is_answer(cell)
+                hidden.add(cell["id"])
+            folded, _ = "".join(theirs[explanation["id"]]["source"]).split("</details>", 1)
+            assert folded.startswith(f"<details><summary>{summary}")
+            assert folded.split("\n\n")[1][:10] == "".join(explanation["source"])[:10]
+        for cell in ours:
+            if cell["cell_type"] == "code" and cell["id"] not in hidden:
+                assert theirs[cell["id"]] == cell
+    nbformat.validate(copy)
+
+
+@pytest.mark.parametrize("langs", [["en"], ["zh"], ["zh", "en"]], ids="+".join)
+def test_every_link_leads_to_a_file_in_the_folder(tmp_path, langs):
+    for lang in langs:
+        start(tmp_path, lang)
+    for path in [*tmp_path.rglob("*.ipynb"), *tmp_path.glob("docs/**/*.md")]:
+        found = {target.resolve() for target in targets(path)}
+        assert [one for one in found if not (one.is_file() and tmp_path in one.parents)] == []
+        assert path.suffix == ".md" or tmp_path / "docs/glossary.md" in found
+    for lang, edition in EDITIONS.items():
+        index = targets(tmp_path / "docs" / edition / "api-index.md")
+        wanted = tmp_path / EDITIONS[lang if lang in langs else langs[0]]
+        assert {one.resolve().parent for one in index if one.suffix == ".ipynb"} == {wanted}
+
+
+def test_links_to_headings_and_to_source_files(tmp_path):
+    text = (
+        "[a](reference.md#when-a-cell-fails) [b](#the-command) [`cli.py`](../course_utils/cli.py) "
+        "[the kit](../kit/README.md) [c](https://x.test/a.md) `f[0](x)`"
+    )
+    page, copy = DOCS / "reference.md", tmp_path / "docs/reference.md"
+    assert links.relinked(text, page, copy, lambda source: links.place_in(tmp_path, source)) == (
+        "[a](reference.md#When-a-cell-fails) [b](#The-command) `course_utils/cli.py` "
+        "the kit (`kit/README.md`) [c](https://x.test/a.md) `f[0](x)`"
+    )
+
+
+def test_docs_are_kept_current_and_the_learners_text_is_kept(tmp_path, monkeypatch, capsys):
+    source, folder = tmp_path / "source", tmp_path / "course"
+    source.mkdir()
+    monkeypatch.setattr(workspace, "DOCS", source)
+    (folder / "docs").mkdir(parents=True)
+    (folder / "docs/theirs.md").write_text("there before the course")
+
+    def publish(text):
+        for name in ("untouched", "edited", "theirs"):
+            (source / f"{name}.md").write_text(text)
+        return workspace.copy_docs(folder)
+
+    assert publish("first") == ["docs/theirs.md"]
+    (folder / "docs/edited.md").write_text("my notes")
+    assert publish("first") == ["docs/theirs.md"]
+    assert publish("second") == ["docs/edited.md", "docs/theirs.md"]
+    pages = {path.stem: path.read_text() for path in folder.glob("docs/*")}
+    assert pages == {
+        "untouched": "second",
+        "edited": "my notes",
+        "theirs": "there before the course",
+    }
+
+    (folder / "docs/edited.md").rename(folder / "docs/notes.md")
+    start(folder)
+    assert "not updated: docs/theirs.md." in capsys.readouterr().out
+    assert (folder / "docs/edited.md").read_text() == "second"
+
+
+def test_reset_in_a_folder_without_docs_hides_the_answers_and_brings_the_docs(tmp_path):
+    lesson = shutil.copy(LESSONS / "02_threads.ipynb", tmp_path / "02_threads.ipynb")
+    assert main(["reset", "02", "--dir", str(tmp_path)]) == 0
+    assert b"source_hidden" in lesson.read_bytes()
+    assert tmp_path / "docs/glossary.md" in set(filter(lambda one: one.exists(), targets(lesson)))
+
+
+def test_a_file_in_the_way_of_the_docs_does_not_stop_the_course(tmp_path, capsys):
+    (tmp_path / "docs").write_text("mine")
+    start(tmp_path)
+    assert "The docs were not copied" in capsys.readouterr().out
+    assert (tmp_path / "docs").read_text() == "mine"
