@@ -66,7 +66,7 @@ class Entry:
     def taught(self) -> str:
         """The first lesson that uses the name and talks about it, other than in passing."""
         both = {n: weight for n, weight in self.weights.items() if n in self.used}
-        return min([n for n in both if 3 * both[n] >= max(both.values())] or self.used)
+        return min([n for n in both if 4 * both[n] >= max(both.values())] or self.used)
 
 
 def _cells(path: Path, kind: str) -> list[str]:

@@ -11,3 +11,9 @@ window.Stemmer = function () {
   const english = new EnglishStemmer();
   this.stemWord = (word) => (/[一-鿿]/.test(word) ? word.padEnd(3, "_") : english.stemWord(word));
 };
+
+// Sphinx ranks a word in any heading as high as one in the page's title.
+Scorer.score = ([, title, anchor, , score]) => {
+  const query = new URLSearchParams(location.search).get("q").trim().toLowerCase();
+  return score + (!anchor && title.toLowerCase().includes(query) ? 10 : 0);
+};

@@ -26,7 +26,12 @@ def build(out: Path, root: Path = COURSE_ROOT) -> None:
         raise SiteError(f"{out} holds something other than this site: choose another --out")
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         scratch = Path(folder)
-        list(pool.map(lambda lang: _build_edition(root.resolve(), lang, scratch), EDITIONS))
+        for lang in EDITIONS:
+            # Sphinx compiles catalogues where they lie, so it gets a copy.
+            shutil.copytree(CONFIGURATION / "locales", scratch / lang / "locales")
+            (scratch / lang / "extra").mkdir()
+            Edition(root.resolve(), lang, scratch / lang).write()
+        list(pool.map(lambda lang: _run_sphinx(lang, scratch), EDITIONS))
         if faults := links.faults(scratch / "site"):
             raise SiteError("\n".join(faults))
         if is_site:
@@ -34,12 +39,10 @@ def build(out: Path, root: Path = COURSE_ROOT) -> None:
         shutil.copytree(scratch / "site", out, dirs_exist_ok=True)
 
 
-def _build_edition(root: Path, lang: str, scratch: Path) -> None:
+def _run_sphinx(lang: str, scratch: Path) -> None:
     sources = scratch / lang
-    (sources / "extra").mkdir(parents=True)
-    Edition(root, lang, sources).write()
     command = [
-        *(sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning"),
+        *(sys.executable, "-m", "sphinx", "--quiet", "--no-color", "--fail-on-warning"),
         *("--conf-dir", CONFIGURATION, "--doctree-dir", scratch / f"{lang}-doctrees"),
         *("--define", f"language={SPHINX_LANGUAGES[lang]}"),
         *("--define", f"html_extra_path={sources / 'extra'}"),

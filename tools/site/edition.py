@@ -1,11 +1,14 @@
 """One language's pages, as a folder that Sphinx can read."""
 
+import os
 import posixpath
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import unquote, urlsplit
 
+from course_utils import syllabus
 from tools.site import lesson
 
 READMES = {"en": "README.md", "zh": "README.zh-CN.md"}
@@ -33,6 +36,8 @@ def pages(root: Path, lang: str) -> dict[Path, str]:
 
 
 class Edition:
+    """Writes one language's pages into `folder`, with each link pointing at a built page."""
+
     def __init__(self, root: Path, lang: str, folder: Path) -> None:
         self.root, self.lang, self.folder = root, lang, folder
         self.pages = pages(root, lang)
@@ -42,7 +47,7 @@ class Edition:
         for path, name in self.pages.items():
             text = lesson.markdown(path) if path.suffix == ".ipynb" else path.read_text("utf-8")
             if name == "index":
-                text += self._contents(text)
+                text += self._contents()
             if path in self.others and (note := WORDS[self.lang]["untranslated"]):
                 text = text.replace("\n", f"\n\n> {note}\n", 1)
             self._save(name, self._relinked(text, path))
@@ -52,21 +57,20 @@ class Edition:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
 
-    def _contents(self, readme: str) -> str:
-        """The sidebar, which follows the README's tables of lessons and of docs."""
-        parts: dict[str, list[str]] = {"": []}
-        names = {Path(name).name: name for name in self.pages.values() if name != "index"}
-        for title, stem in re.findall(r"(?m)^\| (?:\*\*(.+?)\*\*|\[\d\d .*?/(\w+)\.ipynb)", readme):
-            if title:
-                parts[title] = []
-            elif stem in names:
-                parts[next(reversed(parts))].append(names.pop(stem))
-        rows = "".join(re.findall(r"(?m)^\|.*", readme))
-        listed = [stem for stem in re.findall(r"/([\w-]+)\.md\)", rows) if stem in names]
-        parts[WORDS[self.lang]["docs"]] = [names[x] for x in dict.fromkeys([*listed, *names])]
-        options = {title: f":caption: {title}\n" * bool(title) + ":hidden:\n" for title in parts}
-        trees = (lesson.fenced("{toctree}", "\n".join([options[x], *parts[x]])) for x in parts)
-        return "\n\n".join(["", *trees])
+    def _contents(self) -> str:
+        """The sidebar: the course's parts, then the docs in the order of the README's table."""
+        names = list(self.pages.values())
+        with patch.dict(os.environ, COURSE_LANG=self.lang):
+            parts = {
+                title: [n for x in lessons for n in names if n.startswith(f"lessons/{x.number:02}")]
+                for title, lessons in syllabus.parts().items()
+            }
+        table = "".join(re.findall(r"(?m)^\|.*", (self.root / READMES["en"]).read_text("utf-8")))
+        listed = [name for name in re.findall(r"\((docs/[\w-]+)\.md\)", table) if name in names]
+        rest = [name for name in names if name == "kit" or name.startswith("docs/")]
+        parts[WORDS[self.lang]["docs"]] = list(dict.fromkeys([*listed, *rest]))
+        trees = ([f":caption: {title}", ":hidden:", "", *parts[title]] for title in parts)
+        return "".join("\n\n" + lesson.fenced("{toctree}", "\n".join(tree)) for tree in trees)
 
     def _relinked(self, text: str, source: Path) -> str:
         def relink(match: re.Match[str]) -> str:
