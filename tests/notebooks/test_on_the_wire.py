@@ -42,7 +42,7 @@ BROKEN = {
         "graph/resent": {"resent-history"},
         "graph/piled": {"misplaced-system-message", "repeated-system-prompt"},
     },
-    "04": {"graph/stale": {"lost-turn"}},
+    "04": {"graph/dinner": {"lost-turn"}},
     "05": {"graph/maya-1": {"failed-run", "unanswered-tool-call"}, "/maya-1": {"failed-run"}},
     "06": {"agent/maya-1": {"abandoned-interrupt", "failed-run", "unanswered-tool-call"}},
     "08": {"careless/maya-1": {"orphan-tool-result"}},
