@@ -1,11 +1,12 @@
 import threading
+from uuid import uuid4
 
 import pytest
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, trim_messages
 from langchain_core.tools import tool
 from langgraph.prebuilt import ToolRuntime
 from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from course_utils import FakeChatModel
 from tests.claims.small_graphs import THREAD, definitions, request, said
@@ -67,3 +68,38 @@ def test_two_saves_in_one_message_can_overwrite_each_other(lesson):
     graph = lesson.agent(model, [lesson.save_profile], SlowStore())
     lesson.say(graph, "I live in Lisbon and I'm allergic to peanuts.", "maya")
     assert len(graph.store.get(("users", "maya"), "profile").value) == 1
+
+
+def test_a_fork_does_not_take_back_what_a_tool_stored(lesson):
+    graph = lesson.agent(
+        FakeChatModel(), [lesson.save_profile, lesson.get_profile], InMemoryStore()
+    )
+    lesson.say(graph, "Hello.", "maya", "maya-1")
+    before = graph.get_state(THREAD).config
+    lesson.say(graph, "I live in Porto.", "maya", "maya-1")
+    fork = graph.invoke(said("Thanks!"), before, context=lesson.Context("maya"))
+    assert "Porto" not in str(fork["messages"])
+    assert "Porto" in lesson.say(graph, "Where do I live?", "maya")[-1].text
+
+
+def test_a_random_key_before_an_interrupt_is_stored_twice(lesson):
+    @tool
+    def book(runtime: ToolRuntime[lesson.Context]) -> str:
+        """Book."""
+        runtime.store.put(("requests",), str(uuid4()), {"city": "Kyoto"})
+        return interrupt("Book it?")
+
+    graph = lesson.agent(scripted(request("book")), [book], InMemoryStore())
+    lesson.say(graph, "Go on.", "maya", "maya-1")
+    graph.invoke(Command(resume="yes"), THREAD, context=lesson.Context("maya"))
+    assert len(graph.store.search(("requests",))) == 2
+
+
+def test_a_fetched_profile_slides_out_of_the_window(lesson):
+    graph = lesson.agent(FakeChatModel(), [lesson.get_profile], InMemoryStore())
+    graph.store.put(("users", "maya"), "profile", {"allergies": ["peanuts"]})
+    for text in ["What am I allergic to?", *["Thanks!"] * 3]:
+        messages = lesson.say(graph, text, "maya", "maya-1")
+    window = trim_messages(messages, max_tokens=6, token_counter=len, start_on="human")
+    assert "peanuts" in str(messages)
+    assert window and "peanuts" not in str(window)

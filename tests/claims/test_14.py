@@ -93,3 +93,16 @@ def test_node_hooks_and_tool_error_middleware_run_under_ainvoke(lesson):
 
 def test_there_is_a_ready_made_router():
     assert built_in.ModelRouterMiddleware
+
+
+@pytest.mark.parametrize(
+    ("text", "grade"),
+    [
+        ("Why compare the two trains?", "easy"),
+        ("Why are night trains so slow?", "hard"),
+        ("夜班火车为什么这么慢？", "easy"),
+        ("夜班火车为什么会这么慢？", "hard"),
+    ],
+)
+def test_the_fake_grades_by_length_alone(lesson, text, grade):
+    assert FakeChatModel().with_structured_output(lesson.Grade).invoke(text).difficulty == grade

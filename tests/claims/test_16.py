@@ -98,3 +98,15 @@ def test_deletes_are_off_by_default(lesson):
 
 def test_except_exception_does_not_catch_a_missing_label(lesson):
     assert not issubclass(lesson.ConfigurationError, Exception)
+
+
+def test_reading_an_old_thread_brings_back_a_forgotten_fact(lesson):
+    store = InMemoryStore()
+    manager = lesson.langmem.create_memory_store_manager(
+        FakeChatModel(), namespace=("memories",), store=store, enable_deletes=True
+    )
+    known = []
+    for text in ["I live in Lisbon.", "Forget where I live.", "I live in Lisbon."]:
+        manager.invoke({"messages": lesson.chat(text)}, lesson.as_user("maya"))
+        known.append("Lisbon" in str(lesson.stored(store, "memories")))
+    assert known == [True, False, True]

@@ -1,11 +1,14 @@
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware, before_agent
+from langchain_core.messages import RemoveMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
 
 from course_utils import FakeChatModel, watch
-from tests.claims.small_graphs import THREAD, chain, definitions, reply, said
+from tests.claims.small_graphs import THREAD, chain, definitions, reply, request, said
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +64,51 @@ def test_the_list_doubles_on_every_turn_until_a_node_returns_the_difference(less
 def test_alone_the_summarising_agent_holds_at_most_six_messages(lesson):
     agent = create_agent(lesson.model, middleware=[lesson.summarise], checkpointer=InMemorySaver())
     assert all(len(lesson.say(agent, text)["messages"]) <= 6 for text in lesson.turns * 2)
+
+
+def test_a_fact_that_a_node_hook_copied_outlives_its_item_in_the_store():
+    @before_agent
+    def recall(state, runtime):
+        return {"messages": [SystemMessage(str(runtime.store.search(("facts",))))]}
+
+    store = InMemoryStore()
+    store.put(("facts",), "home", {"text": "Lisbon"})
+    agent = create_agent(
+        FakeChatModel(), middleware=[recall], store=store, checkpointer=InMemorySaver()
+    )
+    agent.invoke(said(), THREAD)
+    store.delete(("facts",), "home")
+    with watch() as calls:
+        agent.invoke(said(), THREAD)
+        agent.invoke(said(), {"configurable": {"thread_id": "new"}})
+    assert ["Lisbon" in str(call.messages) for call in calls] == [True, False]
+
+
+def test_an_approval_survives_a_resume_that_lacked_the_context(lesson):
+    agent = create_agent(
+        FakeChatModel(script=[request("remember", fact="Lisbon"), "Done."]),
+        [lesson.remember],
+        middleware=[HumanInTheLoopMiddleware({"remember": True})],
+        checkpointer=InMemorySaver(),
+        store=InMemoryStore(),
+    )
+    maya = lesson.Context("maya")
+    agent.invoke(said(), THREAD, context=maya)
+    with pytest.raises(AttributeError, match="'NoneType' object has no attribute 'user_id'"):
+        agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
+    assert agent.invoke(None, THREAD, context=maya)["messages"][-1].text == "Done."
+    assert agent.store.get(("users", "maya", "facts"), "Lisbon")
+
+
+def test_a_message_removed_from_the_parent_stays_in_both_namespaces():
+    saver = InMemorySaver()
+    team = chain(chain(reply), saver=saver)
+    secret = team.invoke(said("X123"), THREAD)["messages"][0]
+    team.update_state(THREAD, {"messages": [RemoveMessage(id=secret.id)]})
+    assert "X123" not in str(team.get_state(THREAD).values)
+    holders = {
+        saved.config["configurable"]["checkpoint_ns"].partition(":")[0]
+        for saved in saver.list(THREAD)
+        if "X123" in str(saved.checkpoint["channel_values"])
+    }
+    assert holders == {"", "n0"}
