@@ -46,7 +46,8 @@ def course_around(place: Path) -> Path | None:
 
 def notebook_folder() -> Path | None:
     """The folder of the running notebook, where its kernel started. None outside a kernel."""
-    if "ipykernel" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+    loaded = "ipykernel" in sys.modules and "IPython" in sys.modules
+    if loaded and (shell := sys.modules["IPython"].get_ipython()):
         return Path(shell.starting_dir)
     return None
 
