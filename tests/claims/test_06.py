@@ -1,7 +1,11 @@
 from contextlib import suppress
+from typing import TypedDict
 
 import pytest
-from langgraph.types import Command
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import task
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 
 from course_utils import FakeChatModel
 from tests.claims.small_graphs import THREAD, definitions, request, said
@@ -47,3 +51,53 @@ def test_send_gives_up_on_a_model_that_never_stops_asking(lesson):
     with pytest.raises(RuntimeError, match="keeps asking"):
         lesson.send(agent, "Stop.", THREAD)
     assert agent.get_state(THREAD).interrupts
+
+
+def test_a_tuple_reaches_the_next_node_as_a_list_only_across_a_pause():
+    class Trip(TypedDict):
+        route: tuple
+
+    def run(between):
+        nodes = [
+            ("plan", lambda state: {"route": ("Lisbon", "Kyoto")}),
+            ("between", between),
+            ("price", lambda state: {("Lisbon", "Kyoto"): None}[state["route"]]),
+        ]
+        builder = StateGraph(Trip).add_sequence(nodes).add_edge(START, "plan")
+        graph = builder.compile(checkpointer=InMemorySaver())
+        graph.invoke({}, THREAD)
+        return graph
+
+    assert not run(lambda state: None).get_state(THREAD).tasks
+    paused = run(lambda state: interrupt("Go on?") and None)
+    with pytest.raises(TypeError, match="unhashable"):
+        paused.invoke(Command(resume=True), THREAD)
+
+
+def test_running_on_is_too_late_once_input_has_followed_an_unanswered_call(lesson):
+    agent = lesson.build_agent(FakeChatModel(script=[booking(), "Hello!"]))
+    agent.invoke(said(), THREAD)
+    for given in (said(), None):
+        with pytest.raises(ValueError, match="no result"):
+            agent.invoke(given, THREAD)
+
+
+@pytest.mark.parametrize(("wrap", "emails"), [(lambda send: send, 3), (task, 2)])
+def test_a_task_is_spared_the_resume_and_not_the_replay(lesson, wrap, emails):
+    sent = []
+
+    @wrap
+    def send():
+        sent.append("quote")
+
+    def offer(state):
+        if future := send():
+            future.result()
+        return {"approved": interrupt("Book it?")}
+
+    graph = lesson.graph_of(offer)
+    graph.invoke({"city": "Kyoto"}, THREAD)
+    due = graph.get_state(THREAD).config
+    graph.invoke(Command(resume=True), THREAD)
+    graph.invoke(None, due)
+    assert len(sent) == emails

@@ -2,7 +2,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage
 
 from course_utils import FakeChatModel
-from tests.claims.small_graphs import THREAD, definitions, reply, said, types
+from tests.claims.small_graphs import THREAD, definitions, reply, said, tool_round, types
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +61,26 @@ def test_spare_question_works_on_a_first_turn(lesson):
     lesson.tight = summarising(lesson)
     graph = lesson.build(lesson.State, lesson.spare_question, lesson.answer)
     assert types(graph.invoke(said(), THREAD)["messages"]) == ["human", "ai"]
+
+
+def test_a_window_of_five_orphans_a_result_for_one_turn():
+    thread = [HumanMessage("Weather?"), *tool_round("call"), AIMessage("Sunny.")]
+    thread += [HumanMessage("Thanks!"), AIMessage("Welcome."), HumanMessage("Hello?")]
+    with pytest.raises(ValueError, match="no matching tool call"):
+        FakeChatModel().invoke(thread[-5:])
+    assert FakeChatModel().invoke([*thread, HumanMessage("Hello?")][-5:]).text
+
+
+def test_an_edit_reaches_the_summary_only_once_context_is_cleared(lesson):
+    node = lesson.SummarizationNode(model=FakeChatModel(), **lesson.LIMITS)
+    graph = lesson.build(lesson.State, node, reply)
+    graph.invoke({"messages": [HumanMessage("I live in London.", id="home"), *chat(13)]}, THREAD)
+
+    def summary_after(update):
+        graph.update_state(THREAD, update)
+        return graph.invoke(said(), THREAD)["context"]["running_summary"].summary
+
+    assert "London" in summary_after({"messages": [HumanMessage("I live in Lisbon.", id="home")]})
+    afresh = summary_after({"context": {}})
+    assert "Lisbon" in afresh
+    assert "London" not in afresh
