@@ -166,15 +166,16 @@ def verify_safe_turn(answer: Any) -> None:
         ),
     )
 
-    for earlier, failures, turn in (("Hello.", 2, "unfinished"), ("Fail next.", 0, "new")):
-        result, _, _ = _turn_after(answer, earlier, failures)
-        require(
-            isinstance(result, _Outage),
-            tr(
-                "The model was down during the {turn} turn. Let that error reach the caller.",
-                turn=turn,
-            ),
-        )
+    result, _, _ = _turn_after(answer, "Hello.", failures=2)
+    require(
+        isinstance(result, _Outage),
+        tr("The model was down during the unfinished turn. Let that error reach the caller."),
+    )
+    result, _, _ = _turn_after(answer, "Fail next.", failures=0)
+    require(
+        isinstance(result, _Outage),
+        tr("The model was down during the new turn. Let that error reach the caller."),
+    )
 
 
 def sortable(euros: float) -> str:
@@ -185,13 +186,13 @@ def sortable(euros: float) -> str:
 
 def verify_sortable(answer: Any) -> None:
     ladders = {
-        "Pad every string to the same length.": [0.0, 2.0, 9.0, 10.0, 120.0, 9999.0],
-        "Keep the cents, and round them: int() cuts 0.29 * 100 down to 28.": [
+        tr("Pad every string to the same length."): [0.0, 2.0, 9.0, 10.0, 120.0, 9999.0],
+        tr("Keep the cents, and round them: int() cuts 0.29 * 100 down to 28."): [
             *(cents / 100 for cents in range(300)),
             9999.98,
             9999.99,
         ],
-        "Shift the whole range above zero, and pad every string to the same length.": [
+        tr("Shift the whole range above zero, and pad every string to the same length."): [
             *(-9999.99, -9999.98, -9999.9, -9995.0, -9500.0, -120.0, -10.0, -9.0),
             *(cents / 100 for cents in range(-300, 2)),
             9999.99,

@@ -72,13 +72,13 @@ def verify_thread_id_for(answer: Any) -> None:
 
 def live_threads(graph: Any, store: BaseStore, user_id: str) -> list[str]:
     namespace = ("users", user_id, "threads")
-    # Read every page before deleting, since a deletion shifts the later pages.
-    recorded: list[str] = []
-    while page := store.search(namespace, limit=100, offset=len(recorded)):
-        recorded += [item.key for item in page]
+    # One growing page. Pages by offset shift with each deletion, and on MySQL even without one.
+    limit = 100
+    while len(records := store.search(namespace, limit=limit)) == limit:
+        limit *= 2
 
     live = []
-    for thread_id in recorded:
+    for thread_id in (record.key for record in records):
         if graph.get_state({"configurable": {"thread_id": thread_id}}).values:
             live.append(thread_id)
         else:
@@ -167,7 +167,8 @@ EXERCISES = {
         hints=(
             "Redis never tells the store that a thread has expired. Ask the graph about each one.",
             "An expired thread's snapshot has empty values.",
-            "Collect all the keys first, with limit and offset. Then keep or store.delete each.",
+            "Raise limit until a search returns fewer records than that. "
+            "Then keep or store.delete each.",
         ),
     ),
 }

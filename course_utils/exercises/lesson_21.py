@@ -142,11 +142,7 @@ def verify_nearest(answer: Any) -> None:
         )
         require(
             len(found) == len(best),
-            tr(
-                "With k={number} you returned {number2} texts.",
-                number=len(best),
-                number2=len(found),
-            ),
+            tr("With k={k} you returned {number} texts.", k=len(best), number=len(found)),
         )
         require(
             found[0] != "Riga",

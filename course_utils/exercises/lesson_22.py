@@ -7,7 +7,7 @@ from inspect import iscoroutine
 from typing import Any
 
 from fastapi import HTTPException
-from langgraph.store.base import BaseStore, Op, Result, SearchItem
+from langgraph.store.base import BaseStore, Op, Result
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.exercises.exercise import Exercise, Mistake, require, require_equal
@@ -38,9 +38,10 @@ async def read_page(
     if await store.aget(("users", user_id, "threads"), thread_id) is None:
         raise HTTPException(404, "No such thread.")
     namespace = ("users", user_id, "transcripts", thread_id)
-    items: list[SearchItem] = []
-    while page := await store.asearch(namespace, limit=100, offset=len(items)):
-        items += page
+    # One growing page, since on MySQL pages by offset can repeat or miss items.
+    limit = 100
+    while len(items := await store.asearch(namespace, limit=limit)) == limit:
+        limit *= 2
     turns = sorted((item.value for item in items), key=lambda turn: turn["at"])
     return [turn for turn in turns if before is None or turn["at"] < before][-size:]
 
@@ -74,9 +75,9 @@ async def verify_read_page(answer: Any) -> None:
         [only],
         tr(
             "This is the page of Ingrid's thread 'short'. Its record is in {threads}, and its one "
-            "turn is in {value}.",
+            "turn is in {transcript}.",
             threads=threads,
-            value=(*transcripts, "short"),
+            transcript=(*transcripts, "short"),
         ),
     )
     require_equal(
@@ -87,9 +88,7 @@ async def verify_read_page(answer: Any) -> None:
     everything = await _outcome(answer(store, "ingrid", "long", 200))
     require(
         isinstance(everything, list) and len(everything) == len(turns),
-        tr(
-            "A page of 200 should hold all 130 turns. One search stops at its limit, so use offset."
-        ),
+        tr("A page of 200 should hold all 130 turns. One search stops at its limit, so raise it."),
     )
     require(everything == turns, tr('Return the items\' values, sorted by "at", oldest first.'))
     require(
@@ -184,7 +183,7 @@ EXERCISES = {
         read_page,
         hints=(
             'The owner\'s record is under ("users", user_id, "threads"). Check it first.',
-            'The turns are under ("users", user_id, "transcripts", thread_id). Fetch every page.',
+            'The turns are under ("users", user_id, "transcripts", thread_id). Fetch them all.',
             'Sort the values by "at", drop those from before onwards, and slice with [-size:].',
         ),
     ),

@@ -82,11 +82,11 @@ def _verify_keeping(answer: Any, conn: sqlite3.Connection, keep: int) -> None:
         left == wanted,
         tr(
             "With keep={keep}, the thread should keep {number} checkpoints, the newest of each "
-            "checkpoint_ns. You kept {number2} of those, and {number3} more.",
+            "checkpoint_ns. You kept {kept} of those, and {extra} more.",
             keep=keep,
             number=len(wanted - others),
-            number2=len(left & wanted - others),
-            number3=len(left - wanted),
+            kept=len(left & wanted - others),
+            extra=len(left - wanted),
         ),
     )
     require(

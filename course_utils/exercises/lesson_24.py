@@ -151,20 +151,21 @@ def verify_migrate_budget(answer: Any) -> None:
         answer(graph, config)
         snapshot = graph.get_state(config)
         cents = snapshot.values.get("budget_cents")
+        subject = tr("A paused thread") if kind == "paused" else tr("A finished thread")
         require(
             cents == euros * 100,
             tr(
-                "A {kind} thread with a budget of {euros} should have budget_cents of {euros2}, "
+                "{subject} with a budget of {euros} should have budget_cents of {expected}, "
                 "not {cents!r}.",
-                kind=kind,
+                subject=subject,
                 euros=euros,
-                euros2=euros * 100,
+                expected=euros * 100,
                 cents=cents,
             ),
         )
         require(
             not plans,
-            tr("A {kind} thread ran again from the start. Plain input is a new run.", kind=kind),
+            tr("{subject} ran again from the start. Plain input is a new run.", subject=subject),
         )
         if kind == "finished":
             require(not snapshot.next, tr("A finished thread now has a node waiting to run."))
@@ -178,18 +179,23 @@ def verify_migrate_budget(answer: Any) -> None:
             tr("After the answer, the paused thread must be approved and keep its budget_cents."),
         )
 
-    for kind, values in {
-        "already has budget_cents": {"budget": 10, "budget_cents": 1250},
-        "already has budget_cents, of 0": {"budget": 0, "budget_cents": 0},
-        "has no budget": {"ask": False},
-    }.items():
-        graph.invoke(values, thread(kind))
-        before = _saved(graph, thread(kind))
-        answer(graph, thread(kind))
-        require(
-            _saved(graph, thread(kind)) == before,
-            tr("You wrote to a thread that {kind}.", kind=kind),
-        )
+    untouched: list[tuple[_Budget, str]] = [
+        (
+            {"budget": 10, "budget_cents": 1250},
+            tr("You wrote to a thread that already has budget_cents."),
+        ),
+        (
+            {"budget": 0, "budget_cents": 0},
+            tr("You wrote to a thread that already has budget_cents, of 0."),
+        ),
+        ({"ask": False}, tr("You wrote to a thread that has no budget.")),
+    ]
+    for number, (values, mistake) in enumerate(untouched):
+        config = thread(f"untouched-{number}")
+        graph.invoke(values, config)
+        before = _saved(graph, config)
+        answer(graph, config)
+        require(_saved(graph, config) == before, mistake)
 
 
 EXERCISES = {

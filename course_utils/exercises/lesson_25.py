@@ -92,7 +92,7 @@ def verify_export_user(answer: Any) -> None:
         ),
     )
     for thread_id, expected in texts.items():
-        what = f"This is the .text of each message in thread {thread_id!r}."
+        what = tr("This is the .text of each message in thread {thread_id!r}.", thread_id=thread_id)
         require_equal(export["threads"][thread_id], expected, what)
     require(
         all(graph.store.get(*address) for address in items) and graph.get_state(thread("a")).values,
@@ -128,18 +128,28 @@ def verify_threads_holding(answer: Any) -> None:
     found = answer(graph.checkpointer, _TOKEN)
     require(isinstance(found, set), tr("Return a set of thread ids."))
     leaks = {
-        "typed": "a message in its state",
-        "removed": "a message that was removed. Old checkpoints still have it",
-        "field": "a field of its state other than messages",
-        "call": "the arguments of a tool call, which are not in a message's text",
-        "config": "a longer string in its config, which is copied into each checkpoint's metadata",
-        "failed": "an error, which is kept in pending_writes",
+        "typed": tr("You missed a thread that had the token in a message in its state."),
+        "removed": tr(
+            "You missed a thread that had the token in a message that was removed. Old "
+            "checkpoints still have it."
+        ),
+        "field": tr(
+            "You missed a thread that had the token in a field of its state other than messages."
+        ),
+        "call": tr(
+            "You missed a thread that had the token in the arguments of a tool call, which are "
+            "not in a message's text."
+        ),
+        "config": tr(
+            "You missed a thread that had the token in a longer string in its config, which is "
+            "copied into each checkpoint's metadata."
+        ),
+        "failed": tr(
+            "You missed a thread that had the token in an error, which is kept in pending_writes."
+        ),
     }
-    for thread_id, where in leaks.items():
-        require(
-            thread_id in found,
-            tr("You missed a thread that had the token in {where}.", where=where),
-        )
+    for thread_id, mistake in leaks.items():
+        require(thread_id in found, mistake)
     require(
         found == set(leaks) and answer(graph.checkpointer, "never-stored") == set(),
         tr("You reported a thread that does not hold the text."),

@@ -1,12 +1,15 @@
 """The shown solutions that search by user, on the store whose prefixes match as text."""
 
+import asyncio
 from types import SimpleNamespace
 
 import pytest
 from langgraph.store.base import PutOp
 
 from course_utils import server
+from course_utils.exercises.lesson_20 import live_threads
 from course_utils.exercises.lesson_21 import Compass, forget_user, nearest
+from course_utils.exercises.lesson_22 import read_page
 from course_utils.exercises.lesson_25 import export_user
 from tests.kit.opening import STORES
 
@@ -46,6 +49,20 @@ def test_forget_user_deletes_all_of_user_1_and_none_of_user_12(store):
 def test_export_holds_all_of_user_1_and_none_of_user_12(store):
     items = export_user(SimpleNamespace(store=store), "1")["items"]
     assert [namespace for namespace, _key in items] == [ONE] * 150
+
+
+def test_live_threads_lists_each_of_many_threads_once(store):
+    ids = [f"chat-{n:03}" for n in range(450)]
+    store.batch([PutOp(("users", "tom", "threads"), id, {"title": id}) for id in ids])
+    graph = SimpleNamespace(get_state=lambda config: SimpleNamespace(values={"messages": []}))
+    assert live_threads(graph, store, "tom") == ids
+
+
+def test_read_page_holds_each_of_many_turns_once(store):
+    turns = [{"at": n} for n in range(450)]
+    store.put(("users", "maya", "threads"), "t1", {"title": "Kyoto"})
+    store.batch([PutOp(("users", "maya", "transcripts", "t1"), str(t["at"]), t) for t in turns])
+    assert asyncio.run(read_page(store, "maya", "t1", 500)) == turns
 
 
 def test_pages_by_offset_repeat_items_that_were_written_within_one_second(store):

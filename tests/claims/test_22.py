@@ -16,10 +16,11 @@ from tests.claims.small_graphs import THREAD, cells, request, tool_round, types
 
 @pytest.fixture(scope="module")
 def lesson():
-    """Every cell but the demonstrations, which await at their top level."""
+    """Every cell but the demonstrations, which await at their top level, and their answers."""
     lesson = ModuleType("lesson_22")
     for cell in cells("22"):
-        if cell.cell_type == "code" and "exercise" not in cell.metadata.get("tags", []):
+        tags = set(cell.metadata.get("tags", []))
+        if cell.cell_type == "code" and not tags & {"exercise", "answer"}:
             with suppress(SyntaxError):
                 exec(cell.source, vars(lesson))
     return lesson
