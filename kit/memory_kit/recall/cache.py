@@ -11,6 +11,7 @@ from memory_kit.errors import CourseError
 from memory_kit.recall.index import Index
 from memory_kit.recall.records import Record, Turn, turn_of
 from memory_kit.recall.shelf import Shelf
+from memory_kit.translation import tr
 
 
 class Mirror:
@@ -38,8 +39,12 @@ class Mirror:
                 records = shelf.get(sorted(announced - self._known))
             if others := {record["model"] for record in records.values()} - {model}:
                 raise CourseError(
-                    f"This user's turns were embedded by {min(others)}, not {model}: "
-                    "use that model, or call reembed(user_id) once."
+                    tr(
+                        "This user's turns were embedded by {others}, not {model}: use that model,"
+                        " or call reembed(user_id) once.",
+                        others=min(others),
+                        model=model,
+                    )
                 )
             for key, turn in readable(shelf, records).items():
                 self.index.add(key, records[key], turn, count_tokens_approximately([turn.message]))

@@ -12,6 +12,7 @@ from memory_kit.errors import CourseError
 from memory_kit.recall.cues import CHANGE, LASTING, OWN, TIME_WORD
 from memory_kit.recall.records import Record, Scores, Turn, instant, sentences_of, vectors_of
 from memory_kit.recall.vocabulary import terms
+from memory_kit.translation import tr
 
 _PAUSE = 3 * 3600  # Seconds of silence that end a conversation.
 _TURN = [
@@ -109,8 +110,13 @@ class Index:
     def require_size(self, size: int) -> None:
         if len(self) and size != len(self.total):
             raise CourseError(
-                f"This user's turns have vectors of {len(self.total)} numbers, and others of {size}"
-                " go by the same model's name: use the first model, or call reembed(user_id) once."
+                tr(
+                    "This user's turns have vectors of {number} numbers, and others of {size} go"
+                    " by the same model's name: use the first model, or call reembed(user_id)"
+                    " once.",
+                    number=len(self.total),
+                    size=size,
+                )
             )
 
     def counts(self, term: str) -> Scores | None:

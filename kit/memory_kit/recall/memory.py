@@ -33,6 +33,7 @@ from memory_kit.recall.records import (
 )
 from memory_kit.recall.shelf import BATCH, Shelf
 from memory_kit.recall.signals import WEIGHTS, Signals
+from memory_kit.translation import tr
 
 _T = TypeVar("_T")
 _EMBEDDED_AT_ONCE = 64
@@ -53,7 +54,13 @@ class ConversationMemory:
         cache_bytes: int = 256_000_000,
     ) -> None:
         if unknown := weights.keys() - WEIGHTS.keys():
-            raise CourseError(f"There is no signal {min(unknown)!r}: use {', '.join(WEIGHTS)}.")
+            raise CourseError(
+                tr(
+                    "There is no signal {unknown!r}: use {weights}.",
+                    unknown=min(unknown),
+                    weights=", ".join(WEIGHTS),
+                )
+            )
         self.store, self.embeddings, self.weights = store, embeddings, weights
         names = (getattr(embeddings, key, None) for key in ("stored_as", "model", "model_name"))
         self._model = next(
@@ -67,9 +74,11 @@ class ConversationMemory:
         A message that is saved already or was forgotten is skipped, and so is a `RemoveMessage`.
         """
         if not isinstance(at, datetime):
-            raise TypeError(f"at must be the conversation's datetime, not {type(at).__name__}.")
+            raise TypeError(
+                tr("at must be the conversation's datetime, not {name}.", name=type(at).__name__)
+            )
         if isinstance(messages, str | BaseMessage):
-            raise TypeError("messages must be a list: put a single message in brackets.")
+            raise TypeError(tr("messages must be a list: put a single message in brackets."))
         # On Windows the clock can stand still between two calls.
         self._added = added = max(time.time_ns(), self._added + 1)
         shelf, said = Shelf(self.store, user_id), convert_to_messages(messages)
@@ -95,7 +104,9 @@ class ConversationMemory:
     ) -> list[Turn]:
         """`recall`, less the messages whose ids are `seen`, with `label` more tokens for each."""
         if not isinstance(max_tokens, Real):
-            raise TypeError(f"max_tokens must be a number, not {type(max_tokens).__name__}.")
+            raise TypeError(
+                tr("max_tokens must be a number, not {name}.", name=type(max_tokens).__name__)
+            )
         ids = set(seen)
         return self._find(user_id, question, lambda r: r.fitting(max_tokens, ids, label))
 
@@ -120,8 +131,10 @@ class ConversationMemory:
             ids = set() if isinstance(message_ids, str) else set(message_ids)
             if isinstance(message_ids, str) or not all(i and isinstance(i, str) for i in ids):
                 raise CourseError(
-                    "message_ids must be a list of ids, such as [turn.message.id]. A message that"
-                    " was saved with no id can only be forgotten with all the rest."
+                    tr(
+                        "message_ids must be a list of ids, such as [turn.message.id]. A message"
+                        " that was saved with no id can only be forgotten with all the rest."
+                    )
                 )
             # The marks come first, so that the turns stay out of sight even if we die half-way.
             shelf.mark_forgotten(ids)
@@ -163,7 +176,9 @@ class ConversationMemory:
 
     def _find(self, user_id: str, text: str, choose: Callable[[Ranking], list[str]]) -> list[Turn]:
         if not isinstance(text, str):
-            raise TypeError(f"Ask with a str, such as message.text, not {type(text).__name__}.")
+            raise TypeError(
+                tr("Ask with a str, such as message.text, not {name}.", name=type(text).__name__)
+            )
         shelf = Shelf(self.store, user_id)
         with self._cache.mirror(user_id) as mirror:
             for last_try in (False, True):

@@ -13,6 +13,7 @@ import numpy as np
 from langchain_core.messages import BaseMessage, message_to_dict, messages_from_dict
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 from memory_kit.words import characters
 
 FORMAT = 1  # of a turn that fits in one item
@@ -37,8 +38,13 @@ def new_record(message: BaseMessage, at: datetime, added: int, position: int) ->
     """A message's key and its record, which has no vectors yet."""
     if len(message.text) > MAX_CHARACTERS:
         raise CourseError(
-            f"Message {position + 1} has {len(message.text):,} characters, and the limit is"
-            f" {MAX_CHARACTERS:,}: shorten or split it. Nothing was saved."
+            tr(
+                "Message {place} has {number:,} characters, and the limit is {max_characters:,}:"
+                " shorten or split it. Nothing was saved.",
+                place=position + 1,
+                number=len(message.text),
+                max_characters=MAX_CHARACTERS,
+            )
         )
     identity = [message.id or [at.isoformat(), position], message.name, _plain(message.content)]
     # As text, since a JSON column would refuse a NUL and could reorder keys.

@@ -11,6 +11,7 @@ from langgraph.store.memory import InMemoryStore
 
 from memory_kit.errors import CourseError
 from memory_kit.recall.records import FORMAT, LARGE_FORMAT, Record, digest
+from memory_kit.translation import tr
 
 BATCH = 200  # Turns to a statement, far within any database's limit on parameters.
 _JOURNAL = 16  # Entries that are kept. A process that falls further behind reads everything.
@@ -25,7 +26,9 @@ class Shelf:
 
     def __init__(self, store: BaseStore, user_id: str) -> None:
         if not isinstance(user_id, str) or not user_id:
-            raise CourseError(f"user_id must be a non-empty string, not {user_id!r}.")
+            raise CourseError(
+                tr("user_id must be a non-empty string, not {user_id!r}.", user_id=user_id)
+            )
         # A hash suits every store: no dots or wildcards, and no user's label begins with another's.
         self._store, self._user = store, digest(user_id)
         self._ttl = store.ttl_config or {}
@@ -107,8 +110,12 @@ class Shelf:
         for record in turns.values():
             if record.get("format") not in (FORMAT, LARGE_FORMAT):
                 raise CourseError(
-                    f"This user's turns are in format {record.get('format')}, and this code reads"
-                    f" up to format {LARGE_FORMAT}: upgrade to the release that wrote them."
+                    tr(
+                        "This user's turns are in format {found}, and this code reads up to format"
+                        " {large_format}: upgrade to the release that wrote them.",
+                        found=record.get("format"),
+                        large_format=LARGE_FORMAT,
+                    )
                 )
         large = [key for key, record in turns.items() if record["format"] == LARGE_FORMAT]
         bodies = self._get("bodies", large, use)

@@ -9,6 +9,7 @@ from langchain_core.messages import BaseMessage
 
 from memory_kit.threads.messages import messages_in
 from memory_kit.threads.transcript import Entry, transcript
+from memory_kit.translation import tr
 
 _ABSENT = object()
 _MAX_DEPTH = 4
@@ -40,8 +41,12 @@ def changes(before: Mapping[Any, Any], after: Mapping[Any, Any]) -> list[Change]
 def tally(found: list[Change]) -> str:
     """Such as "2 added · 1 removed"."""
     marks = Counter(change.mark for change in found)
-    words = {"+": "added", "~": "changed", "-": "removed"}
-    return " · ".join(f"{marks[mark]:,} {word}" for mark, word in words.items() if marks[mark])
+    words = {
+        "+": tr("{number:,} added", number=marks["+"]),
+        "~": tr("{number:,} changed", number=marks["~"]),
+        "-": tr("{number:,} removed", number=marks["-"]),
+    }
+    return " · ".join(text for mark, text in words.items() if marks[mark])
 
 
 def _in_mapping(

@@ -14,9 +14,9 @@ import ormsgpack
 from langchain_core import messages
 from langgraph.types import Interrupt, Send
 
+from memory_kit.translation import tr
+
 MAX_BYTES = 32_000_000  # Decoded, a checkpoint takes several times its stored size.
-TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 1_000_000} MB"
-DAMAGED = "its bytes are damaged"
 OVERWRITE = "__overwrite__"
 _MAX_NESTING = 24
 _INTERRUPT_ID = re.compile("[0-9a-f]{32}")
@@ -47,6 +47,14 @@ _BUILDERS: dict[tuple[str, str], Callable[[Any], Any]] = {
     ("pydantic", "SecretBytes"): lambda _: "**********",
     **{("langchain_core", name): kind.model_validate for name, kind in _MESSAGES.items()},
 }
+
+
+def too_large() -> str:
+    return tr("it is larger than the limit of {limit} MB", limit=MAX_BYTES // 1_000_000)
+
+
+def damaged() -> str:
+    return tr("its bytes are damaged")
 
 
 @dataclass(frozen=True)
@@ -98,7 +106,7 @@ def finish(value: Any) -> Any:
     try:
         return _unpacked(value)
     except Exception:
-        return Unread(DAMAGED)
+        return Unread(damaged())
 
 
 def _unpacked(value: Any) -> Any:
@@ -117,24 +125,24 @@ def _load(kind: Any, data: Any, hook: Callable[[int, bytes], Any]) -> Any:
     if kind in ("bytes", "bytearray"):
         return data
     if kind == "pickle":
-        return Unread("it is pickled, and unpickling can run code")
+        return Unread(tr("it is pickled, and unpickling can run code"))
     if "+" in str(kind):
-        return Unread("it is encrypted")
+        return Unread(tr("it is encrypted"))
     if kind not in ("msgpack", "json"):
-        return Unread("it was written by an unknown serializer")
+        return Unread(tr("it was written by an unknown serializer"))
     try:
         if len(data) > MAX_BYTES:
-            return Unread(TOO_LARGE)
+            return Unread(too_large())
         if kind == "json":
             return _from_javascript(json.loads(data, object_hook=_constructor))
         return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
     except Exception:
-        return Unread(DAMAGED)
+        return Unread(damaged())
 
 
 def _extension(depth: int, code: int, data: bytes) -> Any:
     if depth > _MAX_NESTING:
-        return Unread("its objects are nested too deeply")
+        return Unread(tr("its objects are nested too deeply"))
     hook = partial(_extension, depth + 1)
     body = ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
     if code == _DELTA_SNAPSHOT:
@@ -142,7 +150,7 @@ def _extension(depth: int, code: int, data: bytes) -> Any:
     if code == _NUMPY_ARRAY:
         return f"<array of shape {tuple(body[1])}>"
     if code > _DELTA_SNAPSHOT:
-        return Unread("it is kept outside the checkpoint")
+        return Unread(tr("it is kept outside the checkpoint"))
     return _build(*body[:3])
 
 

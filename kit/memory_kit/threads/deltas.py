@@ -6,13 +6,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage, convert_to_messages
 
 from memory_kit.threads.conversations import conversations
-from memory_kit.threads.decoding import MAX_BYTES, OVERWRITE, TOO_LARGE, UNDEFINED, Seed, Unread
+from memory_kit.threads.decoding import MAX_BYTES, OVERWRITE, UNDEFINED, Seed, Unread, too_large
 from memory_kit.threads.messages import as_message
 from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import Checkpoint, Thread
+from memory_kit.translation import tr
 
 _REMOVE_ALL = "__remove_all__"
-_NO_REDUCER = Unread("it is a DeltaChannel, and its reducer is in the graph's code")
 
 
 def delta_channels(thread: Thread) -> set[str]:
@@ -55,11 +55,11 @@ def _rebuild(reader: Reader, thread: Thread, checkpoint: Checkpoint, name: str) 
     while checkpoint.parent_id:
         parent = thread.parent(checkpoint)
         if not parent or len(steps) > len(thread.checkpoints):
-            return Unread("it is a DeltaChannel, and checkpoints that it builds on are gone")
+            return Unread(tr("it is a DeltaChannel, and checkpoints that it builds on are gone"))
         checkpoint = parent
         size += sum(write.size for write in parent.writes if write.channel == name)
         if size > MAX_BYTES:
-            return Unread(TOO_LARGE)
+            return Unread(too_large())
         steps.append([v for _, _, v in reader.writes(thread, parent, name) if v is not UNDEFINED])
         if name not in _counted(parent):
             held = reader.load(thread, parent)["channel_values"]
@@ -83,19 +83,25 @@ def _reduced(name: str, seed: Any, updates: list[Any]) -> Any:
     if name == "messages" or not items or any(map(as_message, items)):
         return _merged(items)
     if any(conversations(dict(enumerate(items)))):
-        return _NO_REDUCER
-    return ({} if seed == [] else {"last whole value": seed}) | {"DeltaChannel updates": updates}
+        return _no_reducer()
+    return ({} if seed == [] else {tr("last whole value"): seed}) | {
+        tr("DeltaChannel updates"): updates
+    }
+
+
+def _no_reducer() -> Unread:
+    return Unread(tr("it is a DeltaChannel, and its reducer is in the graph's code"))
 
 
 def _merged(items: list[Any]) -> Any:
     merged: dict[object, BaseMessage] = {}
     for item in items:
         if not (isinstance(item, str) or as_message(item)):
-            return _NO_REDUCER
+            return _no_reducer()
         try:
             [message] = convert_to_messages([item])
         except (ValueError, TypeError, LookupError, NotImplementedError):
-            return _NO_REDUCER
+            return _no_reducer()
         if message.type != "remove":
             merged[message.id or object()] = message
         elif message.id == _REMOVE_ALL:

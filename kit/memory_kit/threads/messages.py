@@ -16,6 +16,7 @@ from langchain_core.messages import (
 from langchain_core.prompt_values import PromptValue
 
 from memory_kit.errors import CourseError
+from memory_kit.translation import tr
 
 _ROLES: dict[str, type[BaseMessage]] = {
     **dict.fromkeys(("human", "user", "HumanMessageChunk"), HumanMessage),
@@ -60,8 +61,12 @@ def to_messages(value: Any) -> list[BaseMessage]:
     for position, item in enumerate(items, 1):
         if not (message := as_message(("user", item) if isinstance(item, str) else item)):
             raise CourseError(
-                f"Item {position} ({type(item).__name__}) is not a message: pass message objects,"
-                ' ("user", "text") pairs or {"role": ..., "content": ...} dicts.'
+                tr(
+                    'Item {position} ({name}) is not a message: pass message objects, ("user",'
+                    ' "text") pairs or {{"role": ..., "content": ...}} dicts.',
+                    position=position,
+                    name=type(item).__name__,
+                )
             )
         messages.append(message)
     return messages

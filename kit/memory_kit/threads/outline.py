@@ -6,6 +6,7 @@ from typing import Any
 from memory_kit.errors import CourseError
 from memory_kit.threads.records import Thread
 from memory_kit.threads.sources import open_source, saver_of
+from memory_kit.translation import tr
 
 
 def read_thread(source: Any, config: Any) -> Thread:
@@ -14,6 +15,6 @@ def read_thread(source: Any, config: Any) -> Thread:
     place = config.get("configurable") if isinstance(config, Mapping) else None
     if not isinstance(place, Mapping) or place.get("thread_id") is None:
         raise CourseError(
-            'The config has no thread_id: pass one like {"configurable": {"thread_id": "1"}}.'
+            tr('The config has no thread_id: pass one like {"configurable": {"thread_id": "1"}}.')
         )
     return reader.thread(str(place["thread_id"]), place.get("checkpoint_ns") or "")

@@ -11,9 +11,10 @@ from psycopg.rows import tuple_row
 
 from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode
-from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
+from memory_kit.threads.reader import MAX_METADATA_BYTES, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
+from memory_kit.translation import tr
 from memory_kit.urls import masked, without_password
 
 # The blobs of checkpoint c. A row whose versions are damaged has none, and fails no query.
@@ -43,8 +44,10 @@ class PostgresReader(SqlReader):
         )
         if not columns:
             raise CourseError(
-                "This database has no checkpoint tables: give the one, and the search_path, that"
-                " PostgresSaver writes to. A new saver needs setup() first."
+                tr(
+                    "This database has no checkpoint tables: give the one, and the search_path,"
+                    " that PostgresSaver writes to. A new saver needs setup() first."
+                )
             )
         # A role that may not read a table is refused here, and not once for every thread.
         self._query("SELECT FROM checkpoints, checkpoint_blobs, checkpoint_writes LIMIT 0")
@@ -66,7 +69,9 @@ class PostgresReader(SqlReader):
                 cursor.row_factory = tuple_row
                 yield cursor
         except (psycopg.Error, UnicodeError, RecursionError) as error:
-            raise Unreadable("The database", f"Postgres says {_first_line(error)!r}") from None
+            raise Unreadable(
+                tr("The database"), tr("Postgres says {error!r}", error=_first_line(error))
+            ) from None
 
     def _outline(
         self, thread_id: str, namespace: str, opening: int
@@ -102,7 +107,7 @@ class PostgresReader(SqlReader):
         where = "c.thread_id = ? AND c.checkpoint_ns = ? AND c.checkpoint_id = ?"
         rows = self._query(f"SELECT checkpoint FROM checkpoints c WHERE {where}", *place)
         if not rows:
-            return Unread(GONE)
+            return Unread(gone())
         saved = rows[0][0]
         if isinstance(saved, dict):
             saved.setdefault("channel_values", {})
@@ -127,20 +132,28 @@ class PostgresUrl(PostgresReader):
         # The driver would take the rest of such a password for the host, and quote it in its error.
         login, at, _ = url.partition("://")[2].partition("?")[0].rpartition("@")
         if at and ("@" in login or "/" in login):
-            raise CourseError('Write "@" as %40 and "/" as %2F in the URL\'s user and password.')
+            raise CourseError(
+                tr('Write "@" as %40 and "/" as %2F in the URL\'s user and password.')
+            )
         try:
             options: dict[str, Any] = {"connect_timeout": 10, **conninfo_to_dict(url)}
         except (psycopg.Error, UnicodeError):
             raise CourseError(
-                "That is not a valid URL: write postgresql://user:password@host:port/database,"
-                " with any special character in the password percent-encoded."
+                tr(
+                    "That is not a valid URL: write postgresql://user:password@host:port/database,"
+                    " with any special character in the password percent-encoded."
+                )
             ) from None
         try:
             self._connection = psycopg.connect(**options, autocommit=True, prepare_threshold=None)
         except (psycopg.Error, UnicodeError) as error:
             reason = _first_line(without_password(str(error), url))
             raise CourseError(
-                f"Cannot connect to {masked(url)!r} ({reason}): check the URL and the server."
+                tr(
+                    "Cannot connect to {url!r} ({reason}): check the URL and the server.",
+                    url=masked(url),
+                    reason=reason,
+                )
             ) from None
         # Per transaction, since a session's setting would outlive us behind a connection pooler.
         self._connection.read_only = True

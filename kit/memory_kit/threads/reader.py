@@ -7,19 +7,23 @@ from collections.abc import Iterable, Iterator, Set
 from typing import Any, NamedTuple, Self
 
 from memory_kit.errors import CourseError
-from memory_kit.threads.decoding import DAMAGED, MAX_BYTES, TOO_LARGE, Unread
+from memory_kit.threads.decoding import MAX_BYTES, Unread, damaged, too_large
 from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.records import Checkpoint, Thread, Write
+from memory_kit.translation import tr
 
 MAX_METADATA_BYTES = 1_000_000
-GONE = "it is no longer in the database"
+
+
+def gone() -> str:
+    return tr("it is no longer in the database")
 
 
 class Unreadable(CourseError):
     """A part of a source cannot be read, though the rest may be. `reason` is a clause."""
 
     def __init__(self, what: str, reason: str) -> None:
-        super().__init__(f"{what} cannot be read: {reason}.")
+        super().__init__(tr("{what} cannot be read: {reason}.", what=what, reason=reason))
         self.reason = reason
 
 
@@ -75,7 +79,7 @@ class Reader(ABC):
         checkpoints = {}
         for number, row in enumerate(sorted(rows, key=lambda row: str(row.id)), 1):
             metadata, problem = _metadata(row.metadata)
-            problem = TOO_LARGE if row.size > MAX_BYTES else row.problem or problem
+            problem = too_large() if row.size > MAX_BYTES else row.problem or problem
             checkpoints[str(row.id)] = Checkpoint(
                 str(row.id),
                 f"c{number}",
@@ -92,7 +96,7 @@ class Reader(ABC):
         threads = (self.thread(thread_id, name) for name in self.namespaces(thread_id))
         family = {thread.namespace: thread for thread in threads if thread.checkpoints}
         if not family:
-            raise Unreadable("The thread", GONE)
+            raise Unreadable(tr("The thread"), gone())
         return family
 
     def load(self, thread: Thread, checkpoint: Checkpoint, values: bool = True) -> dict[str, Any]:
@@ -100,11 +104,11 @@ class Reader(ABC):
 
         With `values=False` it is much faster, and `channel_values` must not be used.
         """
-        saved = Unread(TOO_LARGE)
+        saved = Unread(too_large())
         if checkpoint.size <= MAX_BYTES:
             saved = self._load(thread, checkpoint, values)
         if problem := flaw(saved):
-            raise Unreadable(f"Checkpoint {checkpoint.label}", problem)
+            raise Unreadable(tr("Checkpoint {label}", label=checkpoint.label), problem)
         assert isinstance(saved, dict)
         return saved
 
@@ -117,7 +121,7 @@ class Reader(ABC):
         """
         wanted = [write for write in checkpoint.writes if channel in (None, write.channel)]
         if sum(write.size for write in wanted) > MAX_BYTES:
-            return [(write.task_id, write.channel, Unread(TOO_LARGE)) for write in wanted]
+            return [(write.task_id, write.channel, Unread(too_large())) for write in wanted]
         return self._writes(thread, checkpoint, channel) if wanted else []
 
     def flaws(self, thread: Thread) -> Iterator[tuple[Checkpoint, str]]:
@@ -154,7 +158,7 @@ def flaw(saved: Any) -> str:
         return saved.reason
     parts = ("channel_values", "channel_versions", "versions_seen")
     sound = isinstance(saved, dict) and all(isinstance(saved.get(part), dict) for part in parts)
-    return "" if sound else DAMAGED
+    return "" if sound else damaged()
 
 
 def _metadata(stored: Any) -> tuple[dict[str, Any], str]:
@@ -165,4 +169,4 @@ def _metadata(stored: Any) -> tuple[dict[str, Any], str]:
         # Older releases copied each step's output into "writes".
         return {key: value for key, value in metadata.items() if key != "writes"}, ""
     except (ValueError, AttributeError, RecursionError):
-        return {}, "its metadata is damaged or too large"
+        return {}, tr("its metadata is damaged or too large")

@@ -13,9 +13,10 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from memory_kit.libraries import backend_of, cursor_of, is_delta_snapshot, valkey_thread_key
 from memory_kit.threads.decoding import Seed, Unread, defer, finish, skim
 from memory_kit.threads.phrase import Phrase
-from memory_kit.threads.reader import GONE, CannotList, Reader, Row, Unreadable, flaw
+from memory_kit.threads.reader import CannotList, Reader, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import Decrypt
+from memory_kit.translation import tr
 
 _PAGE = 50  # Some savers fetch all that a call to list() will yield at once.
 
@@ -57,7 +58,9 @@ class SaverReader(Reader):
             raise
         except Exception as error:
             # A driver's own words can quote the stored bytes or the password.
-            raise Unreadable("The saver", f"it raised {type(error).__name__}") from error
+            raise Unreadable(
+                tr("The saver"), tr("it raised {name}", name=type(error).__name__)
+            ) from error
 
     def thread_ids(self, text: str = "", offset: int = 0, limit: int | None = None) -> list[str]:
         return [name for name in self._ids if text.lower() in name.lower()][offset:][:limit]
@@ -134,7 +137,7 @@ class SaverReader(Reader):
 
     def _load(self, thread: Thread, checkpoint: Checkpoint, values: bool) -> Any:
         if not (item := self._get(thread, checkpoint)):
-            return Unread(GONE)
+            return Unread(gone())
         if not values or flaw(item.checkpoint):
             return item.checkpoint
         channels = {
@@ -198,7 +201,9 @@ def _last_used(saver: Any) -> list[tuple[str, str]]:
         places = None
     # Some savers answer with nothing when they cannot list, so only known ones are believed.
     if places is None or (not places and backend in (None, "valkey")):
-        raise CannotList(f"{type(saver).__name__} cannot list its threads: give a thread_id.")
+        raise CannotList(
+            tr("{name} cannot list its threads: give a thread_id.", name=type(saver).__name__)
+        )
     return [(place["checkpoint_id"], str(place["thread_id"])) for place in places]
 
 

@@ -16,6 +16,7 @@ from memory_kit.threads.deltas import whole_values
 from memory_kit.threads.reader import Reader, Unreadable
 from memory_kit.threads.records import ERROR, INTERRUPT, SENDS, Checkpoint, Thread
 from memory_kit.threads.sources import open_source
+from memory_kit.translation import tr
 
 UNKNOWN_NODE = "(a node whose name is not stored)"
 
@@ -119,8 +120,10 @@ def chosen_checkpoint(thread: Thread, config: Mapping[str, Any]) -> Checkpoint |
     wanted = config["configurable"].get("checkpoint_id")
     if wanted and str(wanted) not in thread.checkpoints:
         raise CourseError(
-            "This thread has no checkpoint with that checkpoint_id: pass the .config of a snapshot"
-            " from graph.get_state_history(config), or leave checkpoint_id out."
+            tr(
+                "This thread has no checkpoint with that checkpoint_id: pass the .config of a"
+                " snapshot from graph.get_state_history(config), or leave checkpoint_id out."
+            )
         )
     return thread.checkpoints[str(wanted)] if wanted else None
 
@@ -149,7 +152,11 @@ def _from_reader(reader: Reader, thread: Thread, checkpoint: Checkpoint) -> Snap
         channels.setdefault(SENDS, next((s for s in sends if isinstance(s, Unread)), sends))
     unread = {name: v.reason for name, v in channels.items() if isinstance(v, Unread)}
     marks = [
-        (task, channel, f"(not shown: {v.reason})" if isinstance(v, Unread) else v)
+        (
+            task,
+            channel,
+            tr("(not shown: {reason})", reason=v.reason) if isinstance(v, Unread) else v,
+        )
         for name in (ERROR, INTERRUPT)
         for task, channel, v in reader.writes(thread, checkpoint, name)
     ]

@@ -19,6 +19,7 @@ from memory_kit.threads.reader import Reader
 from memory_kit.threads.saver_reader import SaverReader
 from memory_kit.threads.sql_reader import Decrypt
 from memory_kit.threads.sqlite_reader import AsyncSqliteReader, SqliteFile, SqliteReader
+from memory_kit.translation import tr
 
 
 def open_source(source: Any) -> Reader:
@@ -29,7 +30,9 @@ def open_source(source: Any) -> Reader:
     """
     if isinstance(source, str | os.PathLike):
         return _open_text(os.fspath(source))
-    saver: Any = saver_of(source, "a SQLite path, a postgresql:// URL, a compiled graph or a saver")
+    saver: Any = saver_of(
+        source, tr("a SQLite path, a postgresql:// URL, a compiled graph or a saver")
+    )
     _refuse_if_it_would_hang(saver)
     decrypt = _decryption(saver.serde)
     backend = backend_of(saver)
@@ -44,45 +47,53 @@ def open_source(source: Any) -> Reader:
     return SaverReader(saver, decrypt)
 
 
-def saver_of(
-    source: Any, wanted: str = "a compiled graph or its checkpointer"
-) -> BaseCheckpointSaver[Any]:
+def saver_of(source: Any, wanted: str = "") -> BaseCheckpointSaver[Any]:
     """The saver itself, or the one that a graph was compiled with."""
     saver = getattr(source, "checkpointer", source)
     if isinstance(saver, BaseCheckpointSaver):
         return saver
     if hasattr(source, "checkpointer") or hasattr(source, "compile"):
         raise CourseError(
-            "This graph has no checkpointer, so it keeps no threads:"
-            " build it with .compile(checkpointer=InMemorySaver())."
+            tr(
+                "This graph has no checkpointer, so it keeps no threads: build it with"
+                " .compile(checkpointer=InMemorySaver())."
+            )
         )
     if isinstance(source, sqlite3.Connection):
         wanted = "SqliteSaver(connection)"
     elif isinstance(source, ContextDecorator | AsyncContextDecorator):  # from @contextmanager
         raise CourseError(
-            "This saver is not open yet: write `with ...from_conn_string(...) as saver:`,"
-            " and pass that saver."
+            tr(
+                "This saver is not open yet: write `with ...from_conn_string(...) as saver:`, and"
+                " pass that saver."
+            )
         )
-    what = "None" if source is None else f"a value of type {type(source).__name__}"
-    raise CourseError(f"Threads cannot be read from {what}: pass {wanted}.")
+    wanted = wanted or tr("a compiled graph or its checkpointer")
+    kind = type(source).__name__
+    what = "None" if source is None else tr("a value of type {kind}", kind=kind)
+    raise CourseError(
+        tr("Threads cannot be read from {what}: pass {wanted}.", what=what, wanted=wanted)
+    )
 
 
 def _open_text(text: str) -> Reader:
     # SQLAlchemy's form, in which a fourth slash begins an absolute path.
     text = re.sub(r"^sqlite(\+\w+)?:///", "", text)
     if not text:
-        raise CourseError("The source is empty: give a SQLite path or a postgresql:// URL.")
+        raise CourseError(tr("The source is empty: give a SQLite path or a postgresql:// URL."))
     if postgres := re.match(r"postgres(ql)?(\+\w+)?://", text):
         with needing("postgres", '"psycopg[binary]"'):
             from memory_kit.threads.postgres_reader import PostgresUrl
         return PostgresUrl(f"postgresql://{text[postgres.end() :]}")
     if text.startswith("sqlite:") and not os.path.isfile(text):  # noqa: PTH113
-        raise CourseError("That is not a valid SQLite URL: give the file's plain path.")
+        raise CourseError(tr("That is not a valid SQLite URL: give the file's plain path."))
     # Such text is not quoted back, since it can hold a password.
     if re.search(r"://|password\s*=|:[^/\\]*@", text) and not os.path.isfile(text):  # noqa: PTH113
         raise CourseError(
-            "Only a SQLite path or a postgresql:// URL can be opened directly: for any other"
-            " database, open its saver in Python and pass that."
+            tr(
+                "Only a SQLite path or a postgresql:// URL can be opened directly: for any other"
+                " database, open its saver in Python and pass that."
+            )
         )
     return SqliteFile(Path(os.path.expanduser(text)))  # noqa: PTH111
 
@@ -98,9 +109,12 @@ def _refuse_if_it_would_hang(saver: Any) -> None:
         blocked = False
     if blocked or not loop.is_running():
         raise CourseError(
-            f"{type(saver).__name__} answers only through its event loop, which cannot run during"
-            " this call: pass its SQLite path or Postgres URL, open the sync saver on the same"
-            " database, or make the call with `await asyncio.to_thread(...)`."
+            tr(
+                "{name} answers only through its event loop, which cannot run during this call:"
+                " pass its SQLite path or Postgres URL, open the sync saver on the same database,"
+                " or make the call with `await asyncio.to_thread(...)`.",
+                name=type(saver).__name__,
+            )
         )
 
 

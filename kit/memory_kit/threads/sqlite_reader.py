@@ -10,9 +10,10 @@ from typing import Any
 
 from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode, skim
-from memory_kit.threads.reader import GONE, MAX_METADATA_BYTES, Row, Unreadable, flaw
+from memory_kit.threads.reader import MAX_METADATA_BYTES, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
 from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
+from memory_kit.translation import tr
 
 _NEEDED = {
     "checkpoints": {"checkpoint_ns", "parent_checkpoint_id", "type", "checkpoint", "metadata"},
@@ -80,7 +81,7 @@ class SqliteReader(SqlReader):
             thread.namespace,
             checkpoint.id,
         )
-        return (decode if values else skim)(*self._decrypt(*rows[0])) if rows else Unread(GONE)
+        return (decode if values else skim)(*self._decrypt(*rows[0])) if rows else Unread(gone())
 
     def _write_order(self) -> str:
         if not self._order:
@@ -134,17 +135,28 @@ class SqliteFile(SqliteReader):
         self.path, name = path.absolute(), repr(str(path))
         try:
             if not path.is_file():
-                found = "is not a file" if path.exists() else "does not exist"
-                raise CourseError(f"{name} {found}: give the path of a SQLite checkpoint file.")
+                found = tr("is not a file") if path.exists() else tr("does not exist")
+                raise CourseError(
+                    tr(
+                        "{name} {found}: give the path of a SQLite checkpoint file.",
+                        name=name,
+                        found=found,
+                    )
+                )
             super().__init__(_connect(path.resolve()), Lock())
         except OSError as error:
-            raise CourseError(f"{name} cannot be opened: {error.strerror}.") from None
+            raise CourseError(
+                tr("{name} cannot be opened: {strerror}.", name=name, strerror=error.strerror)
+            ) from None
         except sqlite3.Error as error:
-            raise CourseError(f"{name} {_explain(error)}.") from None
+            raise CourseError(tr("{name} {fault}.", name=name, fault=_explain(error))) from None
         if not all(needed <= self._columns(table) for table, needed in _NEEDED.items()):
             self.close()
             raise CourseError(
-                f"{name} has no checkpoint tables: give the file that SqliteSaver writes to."
+                tr(
+                    "{name} has no checkpoint tables: give the file that SqliteSaver writes to.",
+                    name=name,
+                )
             )
 
     def close(self) -> None:
@@ -157,7 +169,9 @@ def _explained() -> Iterator[None]:
         yield
     except (sqlite3.Error, ValueError) as error:
         if not str(error).startswith("no such table"):  # A saver makes its tables on first use.
-            raise Unreadable("The database", f"SQLite says {str(error)[:200]!r}") from None
+            raise Unreadable(
+                tr("The database"), tr("SQLite says {error!r}", error=str(error)[:200])
+            ) from None
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -189,9 +203,12 @@ def _open(path: Path, options: str) -> sqlite3.Connection:
 
 def _explain(error: sqlite3.Error) -> str:
     if "not a database" in str(error):
-        return "is not a SQLite database: give the file that SqliteSaver writes to"
+        return tr("is not a SQLite database: give the file that SqliteSaver writes to")
     if "malformed" in str(error):
-        return "is truncated or damaged: copy it again, with its -wal file if it has one"
+        return tr("is truncated or damaged: copy it again, with its -wal file if it has one")
     if "locked" in str(error):
-        return "is locked by another program: try again when that has finished writing"
-    return f"cannot be opened ({error}): copy it, with any -wal file, to a folder of your own"
+        return tr("is locked by another program: try again when that has finished writing")
+    return tr(
+        "cannot be opened ({error}): copy it, with any -wal file, to a folder of your own",
+        error=error,
+    )

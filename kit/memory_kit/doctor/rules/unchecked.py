@@ -5,6 +5,7 @@ from collections import defaultdict
 from memory_kit.doctor.advice import goes_to_a_model
 from memory_kit.doctor.case import Case, Faults, rule
 from memory_kit.doctor.findings import own_error, quoted, some
+from memory_kit.threads.decoding import damaged
 from memory_kit.translation import tr
 
 
@@ -28,12 +29,13 @@ def not_checked(case: Case) -> Faults:
 def unread(what: str, reason: str) -> str:
     """The message of a `not-checked` finding."""
     remedy = tr("Look at it with graph.get_state(config), in the program that wrote it.")
+    damage = (damaged(), tr("its metadata is damaged or too large"))
     if reason.startswith(own_error()):
         remedy = tr(
             "The data may well be sound, so please report this as a bug. {remedy}", remedy=remedy
         )
-    elif "encrypted" in reason:
+    elif "encrypted" in reason or reason == tr("it is encrypted"):
         remedy = tr("In Python, pass diagnose a saver that has the key.")
-    elif "damaged" in reason or "malformed" in reason:
+    elif "damaged" in reason or "malformed" in reason or reason in damage:
         remedy = tr("Restore it from a backup, or go on from a checkpoint that can be read.")
     return tr("{what} was not checked: {reason}. {remedy}", what=what, reason=reason, remedy=remedy)
