@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from course_utils.paths import COURSE_ROOT, DOCS, EDITIONS, LESSONS
 
-_CODE = r"(?P<code>```.*?```|`[^`]*`)"
+_CODE = r"(?P<code>(?P<ticks>`+).+?(?<!`)(?P=ticks)(?!`))"
 _OPENING = re.compile(rf"{_CODE}|\]\((?![\w+.-]+:|[/#<)])", re.DOTALL)
 _LINK = re.compile(
     rf"{_CODE}|!?\[(?P<label>(?:`[^`\n]*`|[^][`\n])*)\]\((?![\w+.-]+:|/)(?P<target>[^)\s]+)\)",
     re.DOTALL,
 )
+_HEADING = re.compile(rf"{_CODE}|^##+ (?P<title>[^\n]+)", re.DOTALL | re.MULTILINE)
 
 
 def from_below(text: str) -> str:
@@ -30,12 +31,12 @@ def relinked(text: str, original: Path, copy: Path, place: Callable[[Path], Path
 
     @cache
     def lead(target: str) -> tuple[Path, str | None]:
-        name, _, anchor = target.partition("#")
+        name, mark, anchor = target.partition("#")
         source = Path(os.path.normpath(original.parent / name)) if name else original
         if not (there := place(source)):
             return source, None
         path = Path(os.path.relpath(there, copy.parent)).as_posix() if name else ""
-        return source, f"{path}#{_heading_id(source, anchor)}" if anchor else path
+        return source, path + mark + anchor
 
     def adjust(found: re.Match[str]) -> str:
         if found["code"]:
@@ -59,11 +60,14 @@ def place_in(folder: Path, source: Path) -> Path | None:
     return None
 
 
-def _heading_id(page: Path, anchor: str) -> str:
-    """JupyterLab's name for a heading keeps the capitals and punctuation that GitHub drops."""
-    if page.suffix == ".md" and page.is_file():
-        for heading in re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE):
-            id = heading.replace("`", "").replace(" ", "-")
-            if re.sub(r"[^\w-]", "", id).lower() == unquote(anchor):
-                return quote(id)
-    return anchor
+def anchored(page: str) -> str:
+    """The page, with GitHub's anchor above each heading. JupyterLab names headings otherwise."""
+
+    def plant(found: re.Match[str]) -> str:
+        if found["code"]:
+            return found["code"]
+        anchor = re.sub(r"[^\w-]", "", found["title"].replace(" ", "-")).lower()
+        # JupyterLab looks for a link's anchor without decoding it.
+        return f'<div id="{quote(anchor)}"></div>\n\n{found[0]}'
+
+    return _HEADING.sub(plant, page)

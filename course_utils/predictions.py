@@ -8,6 +8,10 @@ from memory_kit.translation import tr
 
 Cell = dict[str, Any]
 _OPENINGS = ("**Predict:**", "**先猜一猜：**")
+_FOLD = (
+    '<details style="margin-bottom:1em"><summary style="cursor:pointer"><i>{summary}</i></summary>'
+    "\n\n{verdict}\n\n</details>"
+)
 
 
 def predictions(cells: list[Cell]) -> Iterator[tuple[list[Cell], Cell]]:
@@ -32,5 +36,5 @@ def hide_answers(cells: list[Cell]) -> None:
             if is_answer(cell):
                 cell["metadata"]["jupyter"] = {"source_hidden": True}
         verdict, gap, rest = "".join(explanation["source"]).partition("\n\n")
-        folded = f"<details><summary>{summary}</summary>\n\n{verdict}\n\n</details>{gap}{rest}"
+        folded = _FOLD.format(summary=summary, verdict=verdict) + gap + rest
         explanation["source"] = folded.splitlines(True)

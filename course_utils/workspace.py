@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 
 from course_utils import links
-from course_utils.catalogue import speaking
+from course_utils.catalogue import CATALOGUES, speaking
 from course_utils.files import write_whole
 from course_utils.paths import DOCS, EDITIONS, ENV_EXAMPLE, VERSIONS, lesson_paths
 from course_utils.predictions import hide_answers
@@ -35,7 +35,8 @@ def prepare(folder: Path, lang: str = "en") -> list[str]:
     with _lock(folder):
         settings = (folder / ".env").resolve()
         if not settings.exists() or not settings.stat().st_size:
-            write_whole(settings, ENV_EXAMPLE.read_bytes(), mode=0o600)
+            example = CATALOGUES / "env.example" if lang == "zh" else ENV_EXAMPLE
+            write_whole(settings, example.read_bytes(), mode=0o600)
         for original in lesson_paths(lang):
             copy, version = _places(original, folder, lang)
             if not copy.exists():
@@ -52,7 +53,7 @@ def copy_docs(folder: Path) -> list[str]:
         for original in sorted([*DOCS.glob("*.md"), *DOCS.glob("zh/*.md")]):
             name = "docs" / original.relative_to(DOCS)
             copy, version = folder / name, folder / VERSIONS / name
-            text = original.read_text("utf-8")
+            text = links.anchored(original.read_text("utf-8"))
             fresh = links.relinked(text, original, copy, partial(links.place_in, folder)).encode()
             copied = version.read_bytes() if version.exists() else None
             present = _digest(copy.read_bytes()) if copy.exists() else None

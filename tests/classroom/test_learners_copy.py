@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 
+import mistune
 import nbformat
 import pytest
 
@@ -21,9 +22,9 @@ def targets(path):
     text = path.read_text("utf-8")
     if path.suffix == ".ipynb":
         cells = json.loads(text)["cells"]
-        text = "\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "markdown")
-    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.DOTALL)
-    return {path.parent / name for name in re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)}
+        text = "\n\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "markdown")
+    names = re.findall(r'<a href="(?!\w+:)([^"#]+)', mistune.html(text))
+    return {path.parent / name for name in names}
 
 
 @pytest.mark.parametrize(("lang", "summary"), [("en", "Predict, run"), ("zh", "先猜一猜，运行")])
@@ -41,7 +42,7 @@ def test_answers_are_hidden_and_all_else_is_kept(tmp_path, lang, summary):
                 assert ("jupyter" in given["metadata"]) == is_answer(cell)
                 hidden.add(cell["id"])
             folded, _ = "".join(theirs[explanation["id"]]["source"]).split("</details>", 1)
-            assert folded.startswith(f"<details><summary>{summary}")
+            assert folded.startswith("<details") and summary in folded
             assert folded.split("\n\n")[1][:10] == "".join(explanation["source"])[:10]
         for cell in ours:
             if cell["cell_type"] == "code" and cell["id"] not in hidden:
@@ -63,15 +64,22 @@ def test_every_link_leads_to_a_file_in_the_folder(tmp_path, langs):
         assert {one.resolve().parent for one in index if one.suffix == ".ipynb"} == {wanted}
 
 
-def test_links_to_headings_and_to_source_files(tmp_path):
+def test_link_to_a_source_file_becomes_its_path(tmp_path):
     text = (
         "[a](reference.md#when-a-cell-fails) [b](#the-command) [`cli.py`](../course_utils/cli.py) "
         "[the kit](../kit/README.md) [c](https://x.test/a.md) `f[0](x)`"
     )
     page, copy = DOCS / "reference.md", tmp_path / "docs/reference.md"
     assert links.relinked(text, page, copy, lambda source: links.place_in(tmp_path, source)) == (
-        "[a](reference.md#When-a-cell-fails) [b](#The-command) `course_utils/cli.py` "
+        "[a](reference.md#when-a-cell-fails) [b](#the-command) `course_utils/cli.py` "
         "the kit (`kit/README.md`) [c](https://x.test/a.md) `f[0](x)`"
+    )
+
+
+def test_headings_get_the_anchors_that_links_use():
+    assert links.anchored("## A `b`, c\n```\n## code\n```\n### 线") == (
+        '<div id="a-b-c"></div>\n\n## A `b`, c\n```\n## code\n```\n'
+        '<div id="%E7%BA%BF"></div>\n\n### 线'
     )
 
 

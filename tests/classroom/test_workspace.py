@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import stat
 import subprocess
 import sys
@@ -33,6 +34,16 @@ def test_a_kill_while_the_settings_are_copied_is_mended_by_the_next_start(tmp_pa
         prepare(tmp_path)
         assert (tmp_path / ".env").read_bytes() == ENV_EXAMPLE.read_bytes()
         (tmp_path / ".env").write_text("")  # As a kill could leave it in the first release.
+
+
+def test_chinese_settings_file_has_the_same_settings_and_chinese_comments(tmp_path):
+    prepare(tmp_path, "zh")
+    files = (path.read_text("utf-8").splitlines() for path in (ENV_EXAMPLE, tmp_path / ".env"))
+    for english, chinese in zip(*files, strict=True):
+        if re.match(r"# [A-Z_]+=|$", english):
+            assert chinese == english
+        else:
+            assert re.match("# .*[一-鿿]", chinese)
 
 
 def test_launchers_that_start_together_all_succeed(tmp_path):

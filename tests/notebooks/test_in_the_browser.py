@@ -45,6 +45,26 @@ class TestLessons:
         page.locator(".jp-DirListing-item", has_text=".env").dblclick()
         expect(page.locator(".jp-FileEditor")).to_contain_text("MODEL_NAME")
 
+    def test_prediction_hides_its_answer_until_it_is_run_and_opened(self, page):
+        lesson = lab.open_lesson(page, "00_start_here.ipynb")
+        reply = lesson.locator(".jp-OutputArea").get_by_text("I don't know your name.")
+        verdict, asserts = lesson.locator("details p"), lesson.get_by_text("== [question]")
+        expect(lesson.locator(".jp-Placeholder").get_by_text("# The answer")).to_be_visible()
+        for secret in (reply, verdict, asserts):
+            expect(secret).to_be_hidden()
+        assert lab.run_all(page)
+        expect(reply).to_be_visible()
+        expect(asserts).to_be_hidden()
+        lesson.locator("summary").click()
+        expect(verdict).to_be_visible()
+
+    def test_links_lead_to_a_rendered_page_and_back_to_a_lesson(self, page):
+        lesson = lab.open_lesson(page, "00_start_here.ipynb")
+        lesson.get_by_role("link", name="troubleshooting").first.click()
+        viewer = page.locator(".jp-MarkdownViewer")
+        viewer.get_by_role("link", name="05", exact=True).first.click()
+        page.wait_for_function(f"{lab.PANEL}.context?.path === '05_tools.ipynb'")
+
     def test_lesson_runs_draws_its_graph_and_slides_through_checkpoints(self, page):
         lesson = lab.open_lesson(page, "03_checkpoints.ipynb")
         assert lab.run_all(page)

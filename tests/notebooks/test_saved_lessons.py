@@ -65,7 +65,7 @@ def test_cell_that_ignores_its_output_says_why_and_still_asserts(path):
 def test_no_prediction_gives_its_answer_away(path, lang):
     lesson = nbformat.read(path.parent / EDITIONS[lang] / path.name, 4).cells
     found = list(predictions(lesson))
-    assert len(found) == sum(cell.source.count("**Predict") for cell in cells(path, "markdown"))
+    assert len(found) == sum(cell.source.count("**Predict:") for cell in cells(path, "markdown"))
     for code, explanation in found:
         experiment = [cell for cell in code if not is_answer(cell)]
         assert any(cell.outputs for cell in experiment), explanation.source

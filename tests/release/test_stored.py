@@ -89,7 +89,7 @@ def test_learners_folder_is_left_as_it_is_and_told_of_newer_lessons(release, cap
 
     said = capsys.readouterr().out
     for copy in set((folder / edition).glob("*.ipynb")) - {folder / "02_threads.ipynb"}:
-        newer = copy.read_bytes() != (LESSONS / edition / copy.name).read_bytes()
+        newer = copy in before and before[copy] != (LESSONS / edition / copy.name).read_bytes()
         assert (copy.stem in said) == newer
 
 
