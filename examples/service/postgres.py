@@ -3,24 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from contextvars import ContextVar
 from typing import Any
 
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-from langgraph.store.postgres.aio import AsyncPostgresStore
 from psycopg import AsyncConnection, OperationalError
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool
 
 from ..travel_assistant import digest
+from .shared_store import SharedStore, locked_on
 from .storage import Storage
 
 POOL_SIZE = 8
 # Either side gives up on a silent peer in about half a minute, which frees a lost machine's locks.
 OPTIONS: dict[str, Any] = {"autocommit": True, "connect_timeout": 10, "tcp_user_timeout": 30_000}
 KEEPALIVE = "SET tcp_keepalives_idle=15; SET tcp_keepalives_interval=5; SET tcp_keepalives_count=3"
-
-locked_on: ContextVar[AsyncConnection | None] = ContextVar("locked_on", default=None)
 
 
 class Locks:
@@ -91,10 +88,12 @@ async def open_postgres(url: str) -> AsyncIterator[Storage]:
         reconnect_timeout=3,  # Its pauses would double for minutes. The next request tries afresh.
         open=False,
     )
+    saver, store = AsyncPostgresSaver(pool), SharedStore(pool)
+    serving = asyncio.create_task(store.serve())
     try:
         async with pool:
-            saver, store = AsyncPostgresSaver(pool), AsyncPostgresStore(pool)
             yield await Storage(saver, store, locks.attempt).set_up()
     finally:
+        serving.cancel()
         if locks.connection:
             await locks.connection.close()
