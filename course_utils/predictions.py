@@ -35,6 +35,7 @@ def hide_answers(cells: list[Cell]) -> None:
             cell.update(outputs=[], execution_count=None)
             if is_answer(cell):
                 cell["metadata"]["jupyter"] = {"source_hidden": True}
+                cell["source"][0] = f"# {tr('The answer, as Python checks it.')}\n"
         verdict, gap, rest = "".join(explanation["source"]).partition("\n\n")
         folded = _FOLD.format(summary=summary, verdict=verdict) + gap + rest
         explanation["source"] = folded.splitlines(True)

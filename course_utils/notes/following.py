@@ -49,6 +49,8 @@ class Run:
 
     @property
     def edited(self) -> bool:
+        if self.cell.answer:  # Its first line is a comment in the language of the copy.
+            return not self.source.rstrip().endswith(self.cell.source.partition("\n")[2])
         if self.cell.experiment:  # An older copy has the answer's asserts in this cell.
             with suppress(SyntaxError):
                 return _work(self.source) != _work(self.cell.source)
