@@ -35,8 +35,28 @@ def values_in(request: str, tool_words: set[str]) -> list[Value]:
                 spans.append((start, end, kind))
                 rest = rest[:start] + "\0" * (end - start) + rest[end:]
     return [
-        Value(k, request[s:e], request[:s][-30:], request[e:][:30]) for s, e, k in sorted(spans)
+        Value(kind, request[s:e], request[:s][-30:], _unit_in_english(request[e:][:30]))
+        for s, e, kind in sorted(spans)
     ]
+
+
+def _unit_in_english(after: str) -> str:
+    for unit, english in language.UNITS:
+        after = rx(unit).sub(english, after)
+    return after
+
+
+def _counts(number: Value, label: str) -> bool:
+    """Whether the word after a number names the argument."""
+    unit = number.after.strip().partition(" ")[0]
+    return bool(keywords(label) & keywords(unit) - keywords("name"))
+
+
+def _counts_another(number: Value, label: str) -> bool:
+    """Whether a number is of something else: "2 people" are not two nights."""
+    counting = rx(language.COUNTING)
+    both = counting.search(label) and counting.match(number.after)
+    return bool(both) and not _counts(number, label)
 
 
 def known(facts: list[Fact], label: str) -> list[str]:
@@ -140,7 +160,10 @@ class Filler:
             framed = rx(r"(?:i|we|in|at|to|from|for)\b|[我在去到从]").match(answer)
             picks = kind == "number" or (framed and kind not in ("text", "query"))
             answer = {"yes": "true", "no": "false"}.get(answer.lower(), answer)
-            return [v.text for v in values_in(f"- {answer}", set()) if picks][:1] or [answer]
+            values = values_in(f"- {answer}", set()) if picks else []
+            values = [value for value in values if not _counts_another(value, label)]
+            bare = rx("^我?[在去到从]").sub("", answer) if picks else answer
+            return [values[0].text if values else bare]
         if kind == "sum":
             return rx(language.SUM).findall(self.request)[:1]
         if self.about_user and (found := known(self.chat.knowledge.facts, label)):
@@ -158,7 +181,7 @@ class Filler:
             return self._take("name email", lambda v: rx(language.CUES[kind]).search(v.before))
         words = keywords(label) - keywords("name")
         if kind == "number":
-            units = self._take(kind, lambda v: words & keywords(v.after.strip().partition(" ")[0]))
+            units = self._take(kind, lambda value: _counts(value, label))
             return units or known(self.chat.news if self.forced else [], label)
         return self._take("quoted", lambda v: words & keywords(v.before[-12:]))
 
@@ -183,12 +206,11 @@ class Filler:
             return [f.value for f in facts if f.slot == label and (f.presumed or not f.doubt)]
         if self.about_user or not (needed or kind == "place" or self.forced):
             return []
-        # "2 people" are not two nights, and a Chinese label cannot be matched with an English name.
+        # A Chinese label, other than a unit, cannot be matched with an English name.
         unsure = kind == "number" and is_chinese(self.request) and self.values[1:] and label[1:]
         sure = not unsure or (label == "amount" and rx(language.CURRENCIES).search(self.request))
         kinds = language.FILLED_BY.get(kind, "") if needed and sure else ""
-        counted = rx(language.COUNTING if rx(language.COUNTING).search(label) else "(?!)")
-        if found := self._take(kinds, lambda value: not counted.match(value.after)):
+        if found := self._take(kinds, lambda value: not _counts_another(value, label)):
             return found
         if kind == "place" and rx(language.THERE).search(self.request):
             return known(facts, "destination")

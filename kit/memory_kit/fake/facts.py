@@ -70,6 +70,8 @@ def settle(stated: list[Fact]) -> list[Fact]:
             corrects = rx(language.CORRECTING).search(fact.source.text)
             if (noun or corrects) if fact.slot == "preference" else (noun and corrects):
                 values.pop(by_noun.get((fact.slot, noun), "") * (fact.slot != "allergy"), None)
+            if fact.slot == "preference" and noun and corrects:
+                slots.get("like", {}).pop(by_noun.get(("like", noun), ""), None)
             by_noun[fact.slot, noun] = key
         elif not fact.negated:
             values.clear()
@@ -99,6 +101,7 @@ def _phrase(slot: str, negated: bool, value: str, chinese: bool, user: str) -> s
     own = "叫{}" if slot == "name" else f"{'的' * (slot[:1] != '最')}{slot}是{{}}"
     second, third, in_chinese = wording.PREDICATES.get(slot, ("", "", own))
     if chinese:
+        in_chinese = "{}" if (slot, value) == ("diet", "吃素") else in_chinese
         if negated:
             in_chinese = "对{}不过敏" if slot == "allergy" else "不" + in_chinese.lstrip("要今年")
         return ("你" if user == "you" else "用户") + in_chinese.replace("{}", value)

@@ -183,12 +183,23 @@ _NAME_ZH = rf"([{_SURNAMES}]{_ZH}{{1,2}}|小(?![姐哥孩声心]){_ZH}|{PROPER})
 # People also move to Marketing, Operations or HR.
 _NO_FIELD = r"(?!\w{5,}(?:ing|ment|tions?|ics)\b|\w+ \w+able\b|(?-i:[A-Z]{2}))"
 MOVED = r"\bmoved\b|搬"
+# Other ways to say what a predicate reads. Allergens are listed, since "a bad allergy" names none.
+_HAS = "^ha(?:ve|s) an? (?:severe |mild )?"
+REWORDINGS = (
+    (rf"{_HAS}((?:tree |pea)?nut|egg|cat|dog) allergy$", r"allergic to \1s"),
+    (
+        rf"{_HAS}(sesame|(?:shell)?fish|milk|dairy|soy|wheat|gluten|latex|penicillin|pollen|dust)"
+        " allergy$",
+        r"allergic to \1",
+    ),
+)
 # (slot, what follows "I" or "the user")
 PREDICATES = (
     ("name", rf"(?:(?:am|is) (?:called|named)|go(?:es)? by) ({PROPER})|叫 ?{_NAME_ZH}"),
     ("home", rf"{_BE}(?:lives?|living|based) in ({PROPER}(?:, {PROPER})?){_SINCE}"),
     ("home", rf"(?:ha(?:ve|s) )?moved (?:back |from {PROPER} )?to {_NO_FIELD}({PROPER}){_SINCE}"),
-    ("home", rf"(?:家?住在|搬[到去]了?){_PLACE_ZH}"),
+    ("home", rf"(?:家?住在|搬(?:[到去]|回到?+(?!了?[来去一两几]))了?){_PLACE_ZH}"),
+    ("home", rf"{_BE}(?:lives?|living|based) in {_PLACE_ZH}(?<=[一-鿿])"),
     ("origin", rf"(?:am|is|are|comes?) from ({PROPER})|(?:来自|老家在){_PLACE_ZH}"),
     ("destination", rf"{_BE}{_TRAVELLING} to ({PROPER}(?:{TRIP_DETAILS})?)"),
     ("destination", rf"(?:打算|计划|要)去{_PLACE_ZH}旅[行游]|要去([A-Z].+)"),
@@ -201,7 +212,7 @@ PREDICATES = (
     ("like", rf"(?:likes?|loves?|enjoys?) {_THINGS}|喜欢({_ZH}(?:{_ZH}|[、的过](?!$)){{0,12}})"),
     ("preference", rf"prefers? ((?:the |an? )?{_THING}(?: to {_THING})?)|(?:偏好|更喜欢)(\w+)"),
     ("age", r"(?:am|is) (\d\d?)(?: years old)?|(?:今年)?([\d一二三四五六七八九十]{1,3}) ?岁"),
-    ("diet", rf"{_BE}(?:an? )?({DIETS})|是(素食者)"),
+    ("diet", rf"{_BE}(?:an? )?({DIETS})|是(素食(?:主义)?者)|(吃素)"),
 )
 QUIT = rf"(?:have )?(?:(?:quit|left|lost) my job at|resigned from) ({PROPER}){_SINCE}"
 CHANGE = r"(?:change|update|set) (my .+?) to (.+)"
@@ -361,9 +372,9 @@ SYNONYMS = {
     "add": "plus sum + 加",
     "multiply": "times * × 乘",
     "cancel": "取消",
-    "delete": "remove forget erase drop clear wipe purge 删除 删掉 忘记 忘掉 清空 清除",
+    "delete": "remove forget erase drop clear wipe purge 删 忘记 忘掉 清空 清除",
     "child": "children kid kids 孩子 小孩",
-    "guest": "people persons adults",
+    "guest": "people person persons adult adults",
     "mother": "mum mom",
     "father": "dad",
     "favourite": "favorite",
@@ -417,9 +428,24 @@ ARGUMENT_KINDS = (
 ON_A_FILE = rf"{POLITE}?(?:read|open|delete|remove|删除) ?[\w./~-]*\w\.[a-z]{{2}}"
 WHOLE = (
     r"\b(?:everything|all|data|memor\w+|info\w*|details|account|stored|remember|told|facts?)\b"
-    r"|数据|资料|一切|所有|全部|记忆|信息|关于|删[除掉]|清[除空]|忘[记掉]"
+    r"|数据|资料|一切|所有|全部|记忆|信息|关于|删[除掉]?|清[除空]|忘[记掉]|全?(?<![成京首])都"
 )
 NUMBERS = "one|two|three|four|five|six|seven|eight|nine|ten"
+_DIGITS_ZH = "一二三四五六七八九"
+# Chinese units, as the words that arguments are named for. A stay of "两天" is two nights.
+UNITS = (
+    (r"^ ?(?:个晚上|[晚夜])", " night "),
+    (r"^ ?天(?!.*[晚夜])", " day/night "),
+    (r"^ ?天", " day "),
+    (r"^ ?(?:个?人|位)", " guest "),
+    (r"^ ?间", " room "),
+)
+_UNIT = "(?:个晚上|晚(?![上饭餐])|[夜天位]|个?人|间(?=房))"
+# "周三晚" is Wednesday evening, and "第二天" the next day.
+_NUMERAL = rf"(?<![周期拜第每这那哪同百十两{_DIGITS_ZH}])[十两{_DIGITS_ZH}]{{1,3}}"
+# A clause that only adds a number to the request before it: "住 3 晚".
+QUANTITY = rf"(?:我?[要想]|一?共)?[住待]? ?(?:(?:\d+|{_NUMERAL}) ?{_UNIT} ?)+"
+_NAMED_ZH = rf"(?!便宜|豪华|附近|酒店)((?:(?!预?订|预定|住){_ZH}|都){{2,4}}?)"
 SUM = r"[-(]*\d[\d.)]*(?: ?[-+*/%^]{1,2} ?[-(]*[\d.]*\d\)*)+"
 # Values that a request can hold. Earlier kinds claim their text first.
 VALUES = (
@@ -429,15 +455,19 @@ VALUES = (
     ("path", r"(?a)(?<![\w./~-])([\w./~-]*\w\.(?-i:[a-z][a-z\d]{1,4}))\b"),
     ("date", rf"(\d{{4}}-\d\d-\d\d|\b(?:\d\d? {_MONTH}|{_MONTH} \d\d?)\b(?:,? \d{{4}})?)"),
     ("date", rf"(\b(?:today|tomorrow|tonight|(?:next )?{_DAY})\b|\d\d?月\d\d?[日号]|[今明后]天)"),
+    ("date", rf"((?:\d{{1,3}}|{_NUMERAL}) ?天[以之]?后)"),
     ("time", r"(\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m\b)"),
     ("code", r"(?a)\b((?-i:[A-Z]{1,6})[-_]?\d[\w-]*|[a-z]+[-_]\d+)\b"),
     ("number", rf"((?<![\d)])-?\d+(?:,\d{{3}})*(?:\.\d+)?|\b(?:{NUMBERS})\b)"),
+    ("number", rf"({_NUMERAL})(?={_UNIT})"),
     ("name", rf"((?<![a-z])(?:{CURRENCIES})(?![a-z]))"),
     ("name", rf"(?:(?<!^)|(?=\w+ \w+$))(?<![.?!] )(?<![A-Za-z'])(?!I\b)({PROPER})"),
     ("name", rf"\b(?:in|to|from) (?-i:(?=[a-z]))({_THING})(?=$| \0| (?:to|for|on) )"),
+    ("name", rf"[在去]{_NAMED_ZH}(?=预?订|预定|住)"),
     (
         "name",
-        rf"(?:^(?:查询?一?下?)?|[在去到从订和、])((?:{_ZH}|都){{2,4}}?)(?=[和、的到\0]|天气|酒店)",
+        rf"(?:^(?:查询?下?)?+|[在去到从订和、]|预定|\0 ?{_UNIT})(?:一[个间家下张]|[个间家])?+"
+        rf"{_NAMED_ZH}(?=[和、的到\0]|天气|酒店)",
     ),
 )
 # The kinds of value that can fill each kind of argument by position alone.
@@ -445,6 +475,12 @@ FILLED_BY = {"number": "number", "code": "number quoted", "path": "quoted", "tex
 FILLED_BY |= dict.fromkeys(("source", "target", "place"), "name email path")
 FILLED_BY["other"] = "quoted name code path"
 NUMBER_WORDS = {word: n for n, word in enumerate(NUMBERS.split("|"), 1)}
+NUMBER_WORDS |= {
+    f"{tens}{ones}": 10 * t + n
+    for t, tens in enumerate(["", "十", *(f"{digit}十" for digit in _DIGITS_ZH[1:])])
+    for n, ones in enumerate(["", *_DIGITS_ZH])
+    if t or n
+} | {"两": 2}
 COUNTING = r" ?(?:night|day|room|guest|people|person|adult)"
 CUES = {
     "source": r"(?:\bfrom (?:the )?|从)$",
@@ -467,7 +503,7 @@ NEW_SUBJECT = r"(?!(?:i'm|i am) (?:in |\d)|我在)(?:i\b|my |我)"
 GRADES = r"(?:easy|simple|简单) .*(?:hard|complex|difficult|困难|复杂)"
 NOT_ASKING = (
     rf"(?:do not|never|for)\b|不要|别|{POLITE}?\w+ it (?:safe|cool|easy|by ear)\b"
-    r"|forget (?:about )?it$"
+    r"|forget (?:about )?it$|把.*了[吗没]"
 )
 ADVICE = r"(?!.*\bmy\b).*\b(?:should|can|how do) (?:i|we) .*\b(?:in|to|at|near) (?-i:[A-Z])"
 UNSEARCHABLE = rf"^help$|write|compose|joke|poem|\byour?\b|写|笑话|^(?:{WH})$"

@@ -23,6 +23,8 @@ def facts_in(text: str, role: str, implied: bool = False) -> list[Fact]:
     if quit := rx(language.QUIT).fullmatch(rest):
         return [Fact("employer", quit[1], negated=True)]
     rest, denials = rx(language.NEGATION + "|不再?(?=过敏)").subn("", rest, count=1)
+    for pattern, usual in language.REWORDINGS:
+        rest = rx(pattern).sub(usual, rest)
     for slot, pattern in language.PREDICATES:
         if match := rx(pattern).fullmatch(rest):
             return make_facts(slot, match[match.lastindex or 0], denials > 0)

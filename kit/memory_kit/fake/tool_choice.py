@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 from typing import Any
 
 from memory_kit.errors import CourseError
@@ -71,13 +72,15 @@ def plan(chat: Conversation, tools: Sequence[Tool], called: set[str]) -> Reply:
     for one in (tool for tool in tools if tool.slot and not tool.saves and tool.name not in called):
         told = [f.value for f in chat.news if (f.slot, f.negated) == (one.slot, one.drops)]
         result.calls += [(one.name, dict.fromkeys(one.schema["properties"], v)) for v in told]
-    for clause in chat.clauses:
+    for place, clause in enumerate(chat.clauses, 1):
         tool = _tool_for(clause, chat, tools)
         if not tool and rx(language.ACTING).match(clause.plain):
             result.text = wording.CANNOT[chat.chinese]
         if not tool or tool.name in called or (tool.saves and chat.news):
             continue
-        filler = Filler(chat, clause.text, tool.words, acts=tool.acts, given=given)
+        more = takewhile(rx(language.QUANTITY).fullmatch, (c.text for c in chat.clauses[place:]))
+        request = "，".join([clause.text, *more])
+        filler = Filler(chat, request, tool.words, acts=tool.acts, given=given)
         arguments = filler.fill(tool.schema)
         if filler.missing:
             result.text = wording.MISSING[chat.chinese].format(spaced(filler.missing[0]))
@@ -116,6 +119,14 @@ def _resume(chat: Conversation) -> tuple[Conversation, dict[str, str]]:
     """If the user is answering the fake's questions: the first request, and the answers."""
     given: dict[str, str] = {}
     spoken = [n for n in range(chat.latest + 1) if chat.turns[n].role in ("user", "assistant")]
+    # Middleware puts quotations or a profile, under a heading, just before the user's own message.
+    inserted = {
+        n
+        for n, following in pairwise(spoken)
+        if chat.turns[n].role == chat.turns[following].role == "user"
+        if rx("[:：]").search(chat.turns[n].text)
+    }
+    spoken = [n for n in spoken if n not in inserted]
     asking = "|".join(form.replace("?", r"\?").format("(.{1,80})") for form in wording.MISSING)
     while len(spoken) > 2 and (asked := rx(asking).search(chat.turns[spoken[-2]].text)):
         said = chat.turns[spoken[-1]].text

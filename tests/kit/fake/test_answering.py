@@ -66,7 +66,7 @@ I hate olives > Do I like olives? > You said: "I hate olives".
 I love sushi but hate olives > What do I dislike? > You dislike olives.
 I'd like a window seat > What do I like? > I'm not sure. You said: "I'd like a window seat".
 I prefer aisle seats > Which seat do I prefer? > You said: "I prefer aisle seats".
-I have a sesame allergy|I'm allergic to bees > Do I have any allergies? > You are allergic to bees. You said: "I have a sesame allergy".
+I have a kiwi allergy|I'm allergic to bees > Do I have any allergies? > You are allergic to bees. You said: "I have a kiwi allergy".
 I'm allergic to soy and eggs|I'm not allergic to soy > What am I allergic to? > You are allergic to eggs.
 I'm allergic to soy > am I allergic to eggs > You are allergic to soy.
 I'm allergic to soy > What food should I avoid? > You said: "I'm allergic to soy".

@@ -42,6 +42,10 @@ def delete_one(query: str) -> None:
         ("忘掉我的鞋码", ["delete_one"]),
         ("Purge all my data.", ["delete_all"]),
         ("删除我的全部资料", ["delete_all"]),
+        ("把我的数据都删了", ["delete_all"]),
+        ("把我的鞋码删了", ["delete_one"]),
+        ("别把我的数据删了", []),
+        ("把我的数据都删了吗？", []),
         ("Oh, forget it.", []),
     ],
 )
