@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from langchain.agents.middleware import ModelRequest, SummarizationMiddleware
 from langchain_core.messages import trim_messages
@@ -83,7 +84,8 @@ def _plain_words() -> tuple[set[str], set[str]]:
     """The names of the central classes' members, and of their arguments."""
     members = {n: getattr(owner, n) for owner in OWNERS for n in dir(owner) if n[0] != "_"}
     methods = [member for member in members.values() if inspect.isfunction(member)]
-    signatures = map(inspect.signature, [*OWNERS, *OWNERS_OF_ARGUMENTS, *methods])
+    callables: list[Any] = [*OWNERS, *OWNERS_OF_ARGUMENTS, *methods]
+    signatures = map(inspect.signature, callables)
     # Dictionaries have these too, and their calls would bury the store's.
     return members.keys() - dir(dict), {name for x in signatures for name in x.parameters}
 
