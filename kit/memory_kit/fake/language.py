@@ -300,7 +300,7 @@ ASKS = {
     "employer": r"wh(?:ere|o) (?:do )?i work|\bemployer|\bcompany|在哪.?(?:工作|上班)|公司",
     "job": r"\bjob|occupation|profession|for (?:a living|work)|i do$|work as|职业|工作|做什么",
     "age": r"how old|\bage\b|多大|几岁|年龄",
-    "diet": rf"\bdiet\w*(?: \w+s)?|{DIETS}|吃素|素食",
+    "diet": rf"\bdiet\w*(?: \w+s)?|{DIETS}|吃素|素食|饮食(?:习惯)?",
     "dislike": r"\b(?:hate|dislike|not(?: i)? like)s?\b|讨厌|不喜欢",
     "like": r"(?<=i )(?<!not i )(?:like|love|enjoy)\b|my likes|hobb\w+|(?<!不)喜欢(?!的)|爱好",
     "preference": r"\bprefer\w*|偏好",

@@ -86,6 +86,7 @@ def test_only_a_certain_fact_reaches_the_profile(line, saved):
     [
         ("The user is living in 成都.", "我住在哪里？", "你住在成都。"),
         ("用户吃素。", "我吃素吗？", "你吃素。"),
+        ("用户吃素。", "我有什么饮食习惯？", "你吃素。"),
     ],
 )
 def test_a_system_message_gives_a_fact_in_chinese(system, question, reply):
