@@ -671,13 +671,18 @@ def answer_to(messages: Sequence[Any], message_id: str | None) -> Any:
 
 
 def next_run(
-    assistant: "Assistant", user_id: str, config: dict[str, Any], text: str, message_id: str | None
+    assistant: "Assistant",
+    user_id: str,
+    config: dict[str, Any],
+    text: str,
+    message_id: str | None,
+    state: Any = None,
 ) -> tuple[dict[str, Any] | None, str]:
     """The arguments for `invoke` or `astream`, if a run is needed, and the reply so far."""
     agent, late = assistant.agent, ""
     # "sync" saves a decision before it is acted on.
     run = {"config": config, "context": Context(user_id), "durability": "sync"}
-    state = agent.get_state(config)
+    state = state or agent.get_state(config)
     acted = any(last.type != "human" for last in state.values.get("messages", [])[-1:])
     if state.tasks and acted and not state.interrupts:
         # A turn died after it had begun to act. If it fails again, tidy closes it.
@@ -704,14 +709,20 @@ def next_run(
 
 
 def begin_turn(
-    assistant: "Assistant", user_id: str, thread_id: str, text: str, message_id: str | None = None
+    assistant: "Assistant",
+    user_id: str,
+    thread_id: str,
+    text: str,
+    message_id: str | None = None,
+    state: Any = None,  # The thread's, if the caller has just read it.
 ) -> tuple[dict[str, Any] | None, str]:
     """`next_run`, after all that must come first. If there is a run, `end_turn` follows it."""
     config = thread_config(user_id, thread_id)
     check_message(text)
     if FORGET_ME.fullmatch(text):
         return None, erase(assistant, user_id)
-    carry_out_orders(assistant, user_id)  # Any that a crash left.
+    if carry_out_orders(assistant, user_id):  # Any that a crash left.
+        state = None
     if SHOW_ME.fullmatch(text):
         # A waiting question is asked again, or an "ok" to the list would pass for its answer.
         waits = ask_approval(assistant, user_id, assistant.agent.get_state(config))
@@ -719,7 +730,7 @@ def begin_turn(
         return None, f"I remember:\n{listing(items)}\n{waits}".strip()
     key, record = config["configurable"]["thread_id"], {"name": thread_id, "used": time.time()}
     assistant.database.store.put(("users", digest(user_id), "threads"), key, record)
-    return next_run(assistant, user_id, config, text, message_id)
+    return next_run(assistant, user_id, config, text, message_id, state)
 
 
 class Assistant:

@@ -18,7 +18,7 @@ async def try_database() -> None:
         pass
 
 
-def main(factory: str = f"{__package__}.app:create_app") -> None:
+def main(factory: str = f"{__package__}.app:in_worker") -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}", description=__doc__)
     parser.add_argument("--database", help="a file (default: assistant.db) or a postgresql:// URL")
     parser.add_argument("--workers", type=int, default=1, help="processes (default: 1)")

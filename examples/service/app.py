@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -95,7 +96,7 @@ async def stream(work: Callable[[Emit], Awaitable[dict[str, Any]]]) -> Streaming
 async def answer(request: Request, turn: Turn) -> StreamingResponse:
     async def work(emit: Emit) -> dict[str, Any]:
         async with request.state.storage.lock(turn.user_id):
-            return await turn.take(emit)
+            return await turn.take(emit, request.state.door)
 
     return await stream(work)
 
@@ -193,11 +194,20 @@ def create_app(model: Any = None, embeddings: Any = None) -> FastAPI:
         try:
             async with open_storage(database_address()) as storage:
                 assistant = Assistant(storage.database, model, embeddings)
-                yield {"storage": storage, "assistant": assistant}
+                yield {"storage": storage, "assistant": assistant, "door": asyncio.Semaphore(3)}
                 await asyncio.gather(*running)  # Turns whose clients have left.
         except Exception as error:
             raise RuntimeError(explain(error, "The database failed ({}).")) from None
 
     app = FastAPI(title="Travel assistant", lifespan=lifespan, max_body_size=BODY_LIMIT)
     app.include_router(routes)
+    return app
+
+
+def in_worker(app: FastAPI | None = None) -> FastAPI:
+    """The application, for a process that runs nothing else."""
+    app = app or create_app()
+    # Or the garbage collector takes a sixth of the time, walking the same objects again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
     return app

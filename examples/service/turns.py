@@ -4,6 +4,7 @@ Each is logged in the store under its idempotency key: before it runs, and again
 The log lies in the user's namespace, so the assistant's erasing and forgetting reach it.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -50,18 +51,27 @@ class Turn:
         self.thread_key = self.config["configurable"]["thread_id"]
         self.store = self.assistant.database.store
 
-    async def take(self, emit: Emit) -> dict[str, Any]:
-        record, run, reply = await off_the_loop(self.begin)
+    async def take(self, emit: Emit, door: asyncio.Semaphore) -> dict[str, Any]:
+        # Let in all at once, a crowd would move in step, and all wait for the model together.
+        async with door:
+            begun = asyncio.create_task(off_the_loop(self.begin))
+            await asyncio.wait([begun], timeout=0.5)  # A slow one does not keep the others out.
+        record, run, reply = await begun
         emit("start", {})
-        paused = False
+        paused, replies = False, []
         if run:
             agent = self.assistant.agent
             async for mode, part in agent.astream(**run, stream_mode=["messages", "updates"]):
                 if mode == "updates":
                     paused |= "__interrupt__" in part
+                    replies += part["model"]["messages"] if "model" in part else []
                 elif part[1]["langgraph_node"] == "model" and part[0].text:
                     emit("token", {"text": str(part[0].text)})
-        if not record["done"]:
+        if run and not record["answers"] and len(replies) == 1 and not replies[0].tool_calls:
+            # With no tool there can be no order or question, so nothing needs reading back.
+            record |= {"reply": reply + replies[0].text, "asks": None, "done": True}
+            await self.store.aput(log_of(self.user_id), self.id, record)
+        elif not record["done"]:
             record = await off_the_loop(self.end, record, bool(run), paused, reply)
         return {"reply": record["reply"], "approval": record["asks"]}
 
@@ -84,7 +94,9 @@ class Turn:
         # A "yes" that is sent again must not approve the next thing, or become a new message.
         moved_on = record["answers"] != waiting
         message_id = record["answers"] if moved_on and record["answers"] else self.id
-        run, reply = begin_turn(self.assistant, self.user_id, self.thread, self.text, message_id)
+        run, reply = begin_turn(
+            self.assistant, self.user_id, self.thread, self.text, message_id, state
+        )
         if run and moved_on:
             if any(message.id == message_id for message in state.values.get("messages", [])):
                 raise HTTPException(

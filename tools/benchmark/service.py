@@ -62,7 +62,7 @@ class SlowModel(FakeChatModel):
 def ours() -> FastAPI:
     service = app.create_app(SlowModel())
     service.get("/worker")(lambda: os.getpid())
-    return service
+    return app.in_worker(service)
 
 
 def bare() -> FastAPI:
@@ -94,7 +94,7 @@ def bare() -> FastAPI:
 
         return await app.stream(work)
 
-    return service
+    return app.in_worker(service)
 
 
 # A server, and its clients.

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from datetime import datetime
@@ -100,15 +100,24 @@ class ConversationMemory:
         return self.excerpts(user_id, question, max_tokens)
 
     def excerpts(
-        self, user_id: str, question: str, max_tokens: int, seen: Iterable[str] = (), label: int = 0
+        self,
+        user_id: str,
+        question: str,
+        max_tokens: int,
+        seen: Iterable[str] = (),
+        label: int = 0,
+        shown: Set[str] = frozenset(),
     ) -> list[Turn]:
-        """`recall`, less the messages whose ids are `seen`, with `label` more tokens for each."""
+        """`recall`, less the messages whose ids are `seen`, with `label` more tokens for each.
+
+        If `shown` has the id of every turn, there is nothing to add, and nothing is embedded.
+        """
         if not isinstance(max_tokens, Real):
             raise TypeError(
                 tr("max_tokens must be a number, not {name}.", name=type(max_tokens).__name__)
             )
         ids = set(seen)
-        return self._find(user_id, question, lambda r: r.fitting(max_tokens, ids, label))
+        return self._find(user_id, question, lambda r: r.fitting(max_tokens, ids, label), shown)
 
     def search(self, user_id: str, text: str, limit: int = 10) -> list[Turn]:
         """The turns that best match a text, best first: for finding what to show or to forget."""
@@ -174,7 +183,13 @@ class ConversationMemory:
     async def areembed(self, user_id: str) -> None:
         await off_the_loop(self.reembed, user_id)
 
-    def _find(self, user_id: str, text: str, choose: Callable[[Ranking], list[str]]) -> list[Turn]:
+    def _find(
+        self,
+        user_id: str,
+        text: str,
+        choose: Callable[[Ranking], list[str]],
+        shown: Set[str] = frozenset(),
+    ) -> list[Turn]:
         if not isinstance(text, str):
             raise TypeError(
                 tr("Ask with a str, such as message.text, not {name}.", name=type(text).__name__)
@@ -182,7 +197,8 @@ class ConversationMemory:
         shelf = Shelf(self.store, user_id)
         with self._cache.mirror(user_id) as mirror:
             for last_try in (False, True):
-                if not (index := mirror.catch_up(shelf, self._model)):
+                index = mirror.catch_up(shelf, self._model)
+                if index.ids.keys() <= shown:
                     return []
                 keys = choose(Ranking(Signals(index, text, self.embeddings), self.weights))
                 # The text always comes from the store, so what expired there is never returned.

@@ -75,15 +75,15 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
         messages = request.messages
         if (place := _newest_question(messages)) is None:
             return request
-        user, shown = self.user_id(request.runtime), {m.id for m in messages}
+        user, shown = self.user_id(request.runtime), {m.id for m in messages if m.id}
         # The user's words in this thread may be quoted again. Nothing else would show whether
         # they came before or after what was said elsewhere.
         seen = [m.id for n, m in enumerate(messages) if m.id and (m.type != "human" or n >= place)]
         asked = request.state.get("recall_question") or [messages[place]]
         text = " ".join(message.text for message in asked)
         room = self.max_tokens - count_tokens_approximately([_quoting([])])
-        while turns := self.memory.excerpts(user, text, room, seen, _LABEL_TOKENS):
-            if all(turn.message.id and turn.message.id in shown for turn in turns):
+        while turns := self.memory.excerpts(user, text, room, seen, _LABEL_TOKENS, shown):
+            if all(turn.message.id in shown for turn in turns):
                 break
             note = _quoting(turns)
             if (over := count_tokens_approximately([note]) - self.max_tokens) <= 0:
