@@ -58,7 +58,7 @@ class Turn:
             await asyncio.wait([begun], timeout=0.5)  # A slow one does not keep the others out.
         record, run, reply = await begun
         emit("start", {})
-        paused, replies = False, []
+        paused, replies = False, list[Any]()
         if run:
             agent = self.assistant.agent
             async for mode, part in agent.astream(**run, stream_mode=["messages", "updates"]):
