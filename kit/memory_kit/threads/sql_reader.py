@@ -103,9 +103,10 @@ class SqlReader(Reader):
 
     def _short_of_writes(self, where: str) -> str:
         """The threads that were pruned, or ran with durability="exit". Steps count from -1."""
+        root = f"SELECT min(w.checkpoint_id) FROM checkpoints w WHERE {_OWN}"
         return f"""SELECT h.thread_id FROM {_heads(where)} AND c.checkpoint_id = h.head
                    WHERE coalesce({self._STEP}, '') <> CAST(h.saved - 2 AS TEXT) OR NOT EXISTS
-                    (SELECT 1 FROM {self._WRITES} w WHERE {_OWN} AND w.checkpoint_id = h.root)"""
+                    (SELECT 1 FROM {self._WRITES} w WHERE {_OWN} AND w.checkpoint_id = ({root}))"""
 
     def _unwritten_state(self, where: str) -> str:
         """The checkpoints since the last step with writes: the newest, or all that "exit" saved."""
@@ -153,7 +154,6 @@ def outlined(thread_id: str, namespace: str, opening: int) -> tuple[str, ...]:
 
 def _heads(where: str) -> str:
     """Each namespace h, joined to its checkpoints c. More conditions of the join may follow."""
-    return f"""(SELECT thread_id, checkpoint_ns, count(*) AS saved,
-                       min(checkpoint_id) AS root, max(checkpoint_id) AS head
+    return f"""(SELECT thread_id, checkpoint_ns, count(*) AS saved, max(checkpoint_id) AS head
                 FROM checkpoints WHERE {where} GROUP BY thread_id, checkpoint_ns) h
         JOIN checkpoints c ON c.thread_id = h.thread_id AND c.checkpoint_ns = h.checkpoint_ns"""
