@@ -142,3 +142,13 @@ def test_what_was_said_elsewhere_since_is_quoted_though_it_matches_nothing():
     app.say("Scrap that: Bergen.", "b")
     app.say("Where am I going?", "a")
     assert "Bergen" in app.prompt[-2].text.rpartition("Oslo")[2]
+
+
+def test_no_question_is_embedded_while_the_prompt_holds_all_that_was_said(monkeypatch):
+    app, asked = App(), []
+    embed = app.memory.embeddings.embed_query
+    monkeypatch.setattr(Counting, "embed_query", lambda _, text: asked.append(text) or embed(text))
+    app.say("I live in Cork.")
+    app.say("Where do I live?")
+    assert asked == []
+    assert "Cork" in app.say("Where do I live?", thread="2")[-1].text and asked
