@@ -9,11 +9,16 @@ from typing import NamedTuple
 from course_utils.catalogue import spoken
 from course_utils.errors import CourseError
 from course_utils.notes.following import Cell, Follower, Run
+from course_utils.servers.backend import how_to_get_extra
 from course_utils.settings import setting
 from memory_kit.translation import tr
 
 _CLOSED = re.compile(
     r"closed|connection (refused|failed|is lost)|can't connect|gone away|after close", re.IGNORECASE
+)
+_BACKENDS_MODULE = re.compile(
+    r"psycopg(_pool)?|redis(vl)?|valkey|pymongo|pymysql|langgraph_checkpoint_aws"
+    r"|langgraph\.(checkpoint|store)\.(postgres|redis|mongodb|mysql)"
 )
 
 
@@ -31,6 +36,7 @@ def causes(error: Exception, follower: Follower) -> list[Cause]:
         history.reverse()  # To change an experiment is also to run it twice.
     models = list(_settings(follower.runs))
     found = [
+        *_missing_extra(error),
         *_provider(error),
         *_cut_off(error),
         *_closed(error),
@@ -66,6 +72,14 @@ def _experiment(follower: Follower) -> Run | None:
     here = follower.runs[-1].cell
     runs = [run for run in follower.runs if here.answer and run.cell.place == here.place - 1]
     return runs[-1] if runs else None
+
+
+def _missing_extra(error: Exception) -> Iterator[Cause]:
+    if isinstance(error, ModuleNotFoundError) and _BACKENDS_MODULE.fullmatch(error.name or ""):
+        yield Cause(
+            tr("The course was installed without its `backends` extra."),
+            tr("Add it: {how} Then restart the kernel.", how=how_to_get_extra()),
+        )
 
 
 def _provider(error: Exception) -> Iterator[Cause]:

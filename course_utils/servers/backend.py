@@ -20,7 +20,9 @@ def how_to_get_extra() -> str:
     """The end of a sentence that says that a package of the `backends` extra is missing."""
     return tr(
         "in the checkout, run `uv sync`, or under conda `pip install -e '.[backends]'`; with"
+        " pip, run `pip install 'langgraph-memory-course[backends] @ git+URL'`; with"
         " uvx, start the course with `--from 'langgraph-memory-course[backends] @ git+URL'`."
+        " URL is the address that you installed from."
     )
 
 

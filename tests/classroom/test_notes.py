@@ -242,3 +242,16 @@ def test_a_chinese_note_has_no_english_outside_its_code(run, monkeypatch, steps)
     monkeypatch.setenv("MODEL_NAME", "ollama:small")
     prose = re.sub(r"`[^`]*`|\w+Error: \w+|\.env", "", run(*steps))
     assert "如何继续" in prose and not re.findall("[a-z]+", prose), prose
+
+
+@pytest.mark.parametrize("module", ["psycopg", "langgraph.checkpoint.mongodb", "redis"])
+def test_a_missing_driver_is_put_down_to_the_extra(run, monkeypatch, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    said = run((0, f"import {module}"))
+    assert "Likely cause: The course was installed without its `backends` extra." in said
+    assert "`pip install 'langgraph-memory-course[backends] @ git+URL'`" in said
+
+
+def test_another_missing_module_is_not_put_down_to_the_extra(run):
+    said = run((0, "import psycopg9"))
+    assert "No module named 'psycopg9'" in said and "backends" not in said
