@@ -146,8 +146,9 @@ def test_what_was_said_elsewhere_since_is_quoted_though_it_matches_nothing():
 
 def test_no_question_is_embedded_while_the_prompt_holds_all_that_was_said(monkeypatch):
     app, asked = App(), []
-    embed = app.memory.embeddings.embed_query
-    monkeypatch.setattr(Counting, "embed_query", lambda _, text: asked.append(text) or embed(text))
+    embed = Counting.embed_query
+    monkeypatch.setattr(Counting, "embed_documents", lambda me, ts: [embed(me, t) for t in ts])
+    monkeypatch.setattr(Counting, "embed_query", lambda me, t: asked.append(t) or embed(me, t))
     app.say("I live in Cork.")
     app.say("Where do I live?")
     assert asked == []
