@@ -1,5 +1,6 @@
 """Hiding the answer to each "Predict" in the learner's copy of a lesson."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
@@ -36,6 +37,7 @@ def hide_answers(cells: list[Cell]) -> None:
             if is_answer(cell):
                 cell["metadata"]["jupyter"] = {"source_hidden": True}
                 cell["source"][0] = f"# {tr('The answer, as Python checks it.')}\n"
-        verdict, gap, rest = "".join(explanation["source"]).partition("\n\n")
-        folded = _FOLD.format(summary=summary, verdict=verdict) + gap + rest
+        # The first paragraph, with any table that goes with it.
+        verdict, *rest = re.split(r"\n\n(?!\|)", "".join(explanation["source"]), maxsplit=1)
+        folded = "\n\n".join([_FOLD.format(summary=summary, verdict=verdict), *rest])
         explanation["source"] = folded.splitlines(True)
