@@ -75,7 +75,7 @@ class TestLessons:
         assert "assistant" in diagram.get_attribute("src")
 
         explorer = lesson.locator(".widget-vbox", has=page.locator(".widget-slider")).first
-        state = explorer.locator(".widget-html-content")
+        state = explorer.locator(".widget-html-content", has_text="The step to")
         expect(state).to_contain_text("Maya")
         explorer.locator(".noUi-handle").press("Home")
         expect(explorer.locator(".widget-readout")).to_have_text("1")
