@@ -38,7 +38,9 @@ def test_answers_are_hidden_and_all_else_is_kept(tmp_path, lang, summary):
         for code, explanation in predictions(ours):
             for cell in code:
                 given = theirs[cell["id"]]
-                assert (given["source"], given["outputs"]) == (cell["source"], [])
+                start = int(is_answer(cell))  # Its first line shows, in the copy's language.
+                assert (given["source"][start:], given["outputs"]) == (cell["source"][start:], [])
+                assert given["source"][0].startswith("# 答案") == (is_answer(cell) and lang == "zh")
                 assert ("jupyter" in given["metadata"]) == is_answer(cell)
                 hidden.add(cell["id"])
             folded, _ = "".join(theirs[explanation["id"]]["source"]).split("</details>", 1)
