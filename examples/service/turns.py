@@ -58,12 +58,11 @@ class Turn:
             await asyncio.wait([begun], timeout=0.5)  # A slow one does not keep the others out.
         record, run, reply = await begun
         emit("start", {})
-        paused, replies = False, list[Any]()
+        replies: list[Any] = []
         if run:
             agent = self.assistant.agent
             async for mode, part in agent.astream(**run, stream_mode=["messages", "updates"]):
                 if mode == "updates":
-                    paused |= "__interrupt__" in part
                     replies += part["model"]["messages"] if "model" in part else []
                 elif part[1]["langgraph_node"] == "model" and part[0].text:
                     emit("token", {"text": str(part[0].text)})
@@ -72,7 +71,7 @@ class Turn:
             record |= {"reply": reply + replies[0].text, "asks": None, "done": True}
             await self.store.aput(log_of(self.user_id), self.id, record)
         elif not record["done"]:
-            record = await off_the_loop(self.end, record, bool(run), paused, reply)
+            record = await off_the_loop(self.end, record, bool(run), reply)
         return {"reply": record["reply"], "approval": record["asks"]}
 
     def begin(self) -> tuple[dict[str, Any], dict[str, Any] | None, str]:
@@ -105,11 +104,10 @@ class Turn:
             raise HTTPException(409, "The thread has moved on since that was first sent.")
         return record, run, reply
 
-    def end(self, record: dict[str, Any], ran: bool, paused: bool, reply: str) -> dict[str, Any]:
+    def end(self, record: dict[str, Any], ran: bool, reply: str) -> dict[str, Any]:
         if ran:
             reply += end_turn(self.assistant, self.user_id, self.config)
-        may_wait = paused or not ran
-        asks = approval_id(self.assistant.agent.get_state(self.config)) if may_wait else None
+        asks = approval_id(self.assistant.agent.get_state(self.config))
         # Read again, since this very turn may have erased the log, or taken words out of it.
         logged = self.store.get(log_of(self.user_id), self.id)
         record = (logged.value if logged else record) | {"reply": reply, "asks": asks, "done": True}
