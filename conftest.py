@@ -1,6 +1,7 @@
 """Rules for the whole test run, the notebooks included."""
 
 import gc
+import logging
 import os
 import re
 import sqlite3
@@ -107,6 +108,12 @@ def pytest_xdist_make_scheduler(config, log):
 def sqlite_dates():
     """Importing nbformat's signing puts a "T" in SQLite's dates, and then no TTL runs out."""
     sqlite3.register_adapter(datetime, lambda at: at.isoformat(" "))
+
+
+@pytest.fixture(autouse=True)
+def driver_warnings():
+    """The examples silence psycopg for their whole process, and so for the tests that follow."""
+    logging.getLogger("psycopg").setLevel(logging.WARNING)
 
 
 @pytest.fixture
