@@ -89,7 +89,7 @@ def _fill(
     for number in range(THREADS // 100):
         for turn in range(turns):
             text = " ".join([*words.choices(vocabulary, k=24), "booking"])
-            text += " Émile" * (number == turn == 0)
+            text += ", says Émile on the night train to Oslo" * (number == turn == 0)
             config = {"configurable": {"thread_id": f"{number}"}}
             graph.invoke({"messages": [HumanMessage(text)]}, config, durability=durability)
     for table in tables:
@@ -99,7 +99,8 @@ def _fill(
                 WITH RECURSIVE copy(n) AS (SELECT 1 UNION SELECT n + 1 FROM copy WHERE n < 99)
                 SELECT thread_id || '-' || n, {", ".join(columns[1:])} FROM {table}, copy"""
         )
-    execute("ANALYZE")
+    if "checkpoint_blobs" in tables:
+        execute("ANALYZE")  # Postgres does so by itself. SQLite never does.
     return open_source(saver).thread_ids()
 
 
@@ -112,11 +113,11 @@ def _search(name: str, saver: Any, tables: tuple[str, ...], durability: str, tur
         for thread_id in names:
             graph.get_state({"configurable": {"thread_id": thread_id}})
 
-    words = {"rare": "émile", "common": "booking"}
-    assert [len(find(word)) for word in words.values()] == [100, THREADS]
-    *ours, theirs = median_seconds(*(partial(find, w) for w in words.values()), get_each, rounds=3)
+    words = {"rare word": "émile", "rare phrase": "night train to Oslo", "common word": "booking"}
+    assert [len(find(word)) for word in words.values()] == [100, 100, THREADS]
+    *ours, theirs = median_seconds(*(partial(find, w) for w in words.values()), get_each, rounds=5)
     for kind, seconds in zip(words, ours, strict=True):
-        what = f"a {kind} word in {THREADS:,} threads / get_state on each, {name}"
+        what = f"a {kind} in {THREADS:,} threads / get_state on each, {name}"
         report(what, seconds, theirs, at_most=0.2)
     tracemalloc.start()
     find("émile")
@@ -126,7 +127,7 @@ def _search(name: str, saver: Any, tables: tuple[str, ...], durability: str, tur
 
 
 def searching() -> None:
-    for durability, turns in (("async", 1), ("async", 5), ("exit", 5)):
+    for durability, turns in (("async", 1), ("async", 5), ("exit", 1), ("exit", 5)):
         with (
             TemporaryDirectory() as folder,
             SqliteSaver.from_conn_string(f"{folder}/a.db") as saver,

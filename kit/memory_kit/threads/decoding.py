@@ -81,7 +81,7 @@ UNDEFINED = _Undefined()
 
 
 @dataclass(slots=True, eq=False)
-class _Packed:
+class Packed:
     code: int
     data: bytes
 
@@ -98,7 +98,14 @@ def skim(kind: Any, data: Any) -> Any:
 
 def defer(kind: Any, data: Any) -> Any:
     """Like `skim`, but `finish` can decode the objects in any part of the result later."""
-    return _load(kind, data, _Packed)
+    return _load(kind, data, Packed)
+
+
+def packed_messages(kind: Any, data: Any) -> list[bytes]:
+    """The bytes of each LangChain message in a value, as msgpack stored them."""
+    objects: list[bytes] = []
+    _load(kind, data, lambda code, packed: objects.append(packed))
+    return [packed for packed in objects if b"langchain_core.messages." in packed]
 
 
 def finish(value: Any) -> Any:
@@ -110,7 +117,7 @@ def finish(value: Any) -> Any:
 
 
 def _unpacked(value: Any) -> Any:
-    if type(value) is _Packed:
+    if type(value) is Packed:
         return _extension(0, value.code, value.data)
     if type(value) is list:
         return [_unpacked(item) for item in value]

@@ -1,20 +1,23 @@
 """Whether a stored value's messages hold some text, told without building the messages."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
 
 from langchain_core.messages import BaseMessage
 
-from memory_kit.threads.decoding import OVERWRITE, defer
+from memory_kit.threads.decoding import OVERWRITE, Packed, defer
 
 HUMAN = ("human", "user")
 _ROLES = (*HUMAN, "ai", "assistant", "system", "developer", "tool")
 _PROSE = ("text", "content", "thinking", "reasoning", "refusal")  # Fields of a content block,
 _DATA = ("args", "input", "arguments", "json")  # and those in which every string counts.
+_PLAIN, _SEQUENCE = (str, int), (list, tuple)
 _MAX_DEPTH = 24
-_ASCII = bytes(range(128))
+_CONTROL, _PRINTABLE = bytes(range(32)), bytes(range(32, 128))
 
 
 class Phrase:
@@ -24,23 +27,25 @@ class Phrase:
         self.text = " ".join(_folded(text).split())
         self._composed = normalize("NFC", self.text)
         # JSON can write a backslash before these, so the bytes are tried on what lies between.
-        self._word = max(re.split(r'[ "\\/]', self.text), key=len)
-        self._bytes = self._word.encode(errors="surrogatepass")
-        self._letters = set(self._word)
+        self._words = sorted(re.findall(r'[^ "\\/]+', self.text), key=len, reverse=True)
+        self._bytes = [word.encode(errors="surrogatepass") for word in self._words]
+        self._letters = set("".join(self._words))
         self._foreign = {letter for letter in self._letters if not letter.isascii()}
+        # 0xd9 is msgpack's mark for a text, and in UTF-8 begins only Arabic letters.
+        self._idle = _PRINTABLE + (b"" if re.search("[\u0600-\u06ff]", self.text) else b"\xd9")
 
     def in_text(self, text: str) -> bool:
         folded = _folded(text)
-        if self._word not in folded:
-            return False
-        if self._word == self.text and folded.isascii():
+        if self.text in folded and folded.isascii():
             return True
+        if self._words and self._words[0] not in folded:
+            return False
         # Composed again, so that "cafe" is not found in "café".
         return self._composed in normalize("NFC", " ".join(folded.split()))
 
     def in_value(self, value: Any) -> bool:
         """Whether a message anywhere in a value holds the text. `defer` may have decoded it."""
-        return any(self.in_text(text) for _, text in said(value, self.may_be_in))
+        return any(map(self.in_text, map(itemgetter(1), said(value, self.may_be_in))))
 
     def in_stored(self, channel: str, kind: Any, data: Any) -> bool:
         """The same for a channel's value as a saver stored it. Most are never decoded."""
@@ -50,60 +55,81 @@ class Phrase:
         """False only if no text in these bytes, which msgpack and JSON keep as UTF-8, can match."""
         if type(data) is not bytes:
             data = data.encode() if isinstance(data, str) else b""
-        if not self._foreign and self._bytes in data.lower():
+        if self._is_spelt_in(kind, data):
             return True
-        if kind == "json" and b"\\u" in data:
+        return self._needs_folding(data) and all(
+            map(_folded(data.decode("utf-8", "ignore")).__contains__, self._words)
+        )
+
+    def may_be_among(self, kinds: Iterable[Any], values: Sequence[Any]) -> bool:
+        """The same for many values, at one rough look."""
+        kind, *others = set(kinds)
+        if others or kind not in ("msgpack", "json") or set(map(type, values)) != {bytes}:
             return True
-        text = data.decode("utf-8", "ignore")
-        if text.isascii():
+        data = b"".join(values)
+        return self._is_spelt_in(kind, data) or self._needs_folding(data)
+
+    def _is_spelt_in(self, kind: Any, data: bytes) -> bool:
+        if not self._foreign and all(map(data.lower().__contains__, self._bytes)):
+            return True
+        return kind == "json" and b"\\u" in data
+
+    def _needs_folding(self, data: bytes) -> bool:
+        """Whether the characters beyond ASCII could play a part. Folding them all is slow."""
+        # Until the rest is decoded, control bytes keep msgpack's marks from joining into letters.
+        others = data.translate(None, self._idle).decode("utf-8", "ignore")
+        if others.isascii():
             return False
-        # Folding is slow, so first see whether the characters beyond ASCII could play a part.
-        others = _folded(text.encode().translate(None, _ASCII).decode())
-        if not self._foreign.issubset(others) or self._letters.isdisjoint(others):
-            return False
-        return self._word in _folded(text)
+        given = "".join(map(_gives, set(others.encode().translate(None, _CONTROL).decode())))
+        if self._foreign:
+            return self._foreign.issubset(given)
+        return not self._letters.isdisjoint(given)
 
 
 def said(
-    value: Any,
-    wanted: Callable[[str, bytes], bool] = lambda kind, data: True,
-    depth: int = 0,
-    chat: bool = False,
+    value: Any, wanted: Callable[[str, bytes], bool] = lambda kind, data: True
 ) -> Iterator[tuple[Any, str]]:
     """The role and text of each message in a value, under any key and in any form.
 
-    An object that is still packed is opened only if its bytes are `wanted`. `chat` is true under
-    a key such as "messages", where a bare string is the user's message.
+    An object that is still packed is opened only if its bytes are `wanted`.
     """
-    if depth > _MAX_DEPTH:
-        return
-    if isinstance(value, dict):
-        role = value.get("role") or value.get("type")
-        known = role in _ROLES or "additional_kwargs" in value
-        if known and ("content" in value or "tool_calls" in value):
-            yield role, " ".join(_texts([value.get("content"), value.get("tool_calls")]))
-            return
-        for key, item in value.items():
-            if item and (named := str(key).endswith("messages") or (chat and key == OVERWRITE)):
-                yield from said(item, wanted, depth + 1, named)
-            elif item and not isinstance(item, str | int):
-                yield from said(item, wanted, depth + 1)
-    elif isinstance(value, list | tuple):
-        if len(value) == 2 and value[0] in _ROLES and isinstance(value[1], str | list):
-            yield value[0], " ".join(_texts(value[1]))
-            return
-        for item in value:
-            yield from said(item, wanted, depth + 1, chat)
-    elif isinstance(value, str):
-        if chat:
-            yield "human", value
-    elif isinstance(value, BaseMessage):
-        yield from said(vars(value), wanted, depth)
-    elif isinstance(packed := getattr(value, "data", None), bytes):
-        if wanted("msgpack", packed):  # It opens to [module, class, fields], or to a list.
-            yield from said(defer("msgpack", packed), wanted, depth + 1)
-    elif hasattr(value, "value"):  # A DeltaChannel's whole value, already decoded.
-        yield from said(value.value, wanted, depth + 1, chat)
+    # `chat` is true under a key such as "messages", where a bare string is the user's message.
+    stack = [(value, 0, False)]
+    while stack:
+        value, depth, chat = stack.pop()
+        if (depth := depth + 1) > _MAX_DEPTH:
+            continue
+        if isinstance(value, dict):
+            if "content" in value or "tool_calls" in value:
+                role = value.get("role") or value.get("type")
+                if role in _ROLES or "additional_kwargs" in value:
+                    yield role, _text(value.get("content"), value.get("tool_calls"))
+                    continue
+            for key, item in reversed(value.items()):
+                named = str(key).endswith("messages") or (chat and key == OVERWRITE)
+                if item and (named or not isinstance(item, _PLAIN)):
+                    stack.append((item, depth, named))
+        elif isinstance(value, _SEQUENCE):
+            if len(value) == 2 and value[0] in _ROLES and isinstance(value[1], str | list):
+                yield value[0], _text(value[1])
+                continue
+            for item in reversed(value):
+                if chat or not isinstance(item, _PLAIN):
+                    stack.append((item, depth, chat))
+        elif isinstance(value, Packed):
+            if wanted("msgpack", value.data):  # It opens to [module, class, fields], or to a list.
+                stack.append((defer("msgpack", value.data), depth, False))
+        elif isinstance(value, str):
+            if chat:
+                yield "human", value
+        elif isinstance(value, BaseMessage):
+            stack.append((vars(value), depth, False))
+        elif hasattr(value, "value"):  # A DeltaChannel's whole value, already decoded.
+            stack.append((value.value, depth, chat))
+
+
+def _text(content: Any, calls: Any = None) -> str:
+    return content if type(content) is str and not calls else " ".join(_texts([content, calls]))
 
 
 def _texts(part: Any, data: bool = False, depth: int = 0) -> Iterator[str]:
@@ -117,6 +143,13 @@ def _texts(part: Any, data: bool = False, depth: int = 0) -> Iterator[str]:
         for key, item in part.items():
             if data or key in _PROSE or key in _DATA or isinstance(item, dict):
                 yield from _texts(item, data or key in _DATA, depth + 1)
+
+
+@lru_cache(maxsize=20_000)
+def _gives(character: str) -> str:
+    """What a character can stand for in a match: "ß" for "ss", but "é" never for a bare "e"."""
+    folded = _folded(character)
+    return normalize("NFC", folded) + "".join(part for part in folded if not part.isascii())
 
 
 def _folded(text: str) -> str:

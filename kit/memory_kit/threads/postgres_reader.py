@@ -13,7 +13,8 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode
 from memory_kit.threads.reader import MAX_METADATA_BYTES, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
-from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
+from memory_kit.threads.sql_reader import IN_THREAD, SqlReader, outlined
+from memory_kit.threads.sql_search import Decrypt
 from memory_kit.translation import tr
 from memory_kit.urls import masked, without_password
 
@@ -28,9 +29,12 @@ class PostgresReader(SqlReader):
     """Reads through cursors that someone else provides."""
 
     _FIND, _WRITES, _VALUE = "strpos", "checkpoint_writes", "blob"
-    _STEP = "c.metadata ->> 'step'"
-    _STATE = f"""SELECT b.thread_id, b.channel, b.type, b.blob
+    _HEX = "to_hex({})"
+    _STATE = f"""SELECT b.thread_id, b.channel, b.type, b.blob {{also}}
                  FROM {{checkpoints}} CROSS JOIN {_BLOBS} WHERE length(b.blob) <= {MAX_BYTES}"""
+    _OLDEST_STATE = f"""SELECT CASE WHEN length(blob) <= {MAX_BYTES} THEN blob END
+        FROM checkpoint_blobs WHERE thread_id = b.thread_id AND checkpoint_ns = b.checkpoint_ns
+        AND channel = b.channel ORDER BY version LIMIT 1"""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ from memory_kit.threads.decoding import Seed, Unread, defer, finish, skim
 from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import CannotList, Reader, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
-from memory_kit.threads.sql_reader import Decrypt
+from memory_kit.threads.sql_search import Decrypt
 from memory_kit.translation import tr
 
 _PAGE = 50  # Some savers fetch all that a call to list() will yield at once.

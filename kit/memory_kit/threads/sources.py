@@ -17,7 +17,7 @@ from memory_kit.errors import CourseError, needing
 from memory_kit.libraries import backend_of, cursor_of
 from memory_kit.threads.reader import Reader
 from memory_kit.threads.saver_reader import SaverReader
-from memory_kit.threads.sql_reader import Decrypt
+from memory_kit.threads.sql_search import Decrypt
 from memory_kit.threads.sqlite_reader import AsyncSqliteReader, SqliteFile, SqliteReader
 from memory_kit.translation import tr
 

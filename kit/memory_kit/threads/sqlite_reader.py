@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from operator import methodcaller
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,7 +13,8 @@ from memory_kit.errors import CourseError
 from memory_kit.threads.decoding import MAX_BYTES, Unread, decode, skim
 from memory_kit.threads.reader import MAX_METADATA_BYTES, Row, Unreadable, flaw, gone
 from memory_kit.threads.records import Checkpoint, Thread, Write
-from memory_kit.threads.sql_reader import IN_THREAD, Decrypt, SqlReader, outlined
+from memory_kit.threads.sql_reader import IN_THREAD, SqlReader, outlined
+from memory_kit.threads.sql_search import Decrypt
 from memory_kit.translation import tr
 
 _NEEDED = {
@@ -25,10 +27,12 @@ class SqliteReader(SqlReader):
     """Reads through a connection that someone else closes."""
 
     _FIND, _WRITES, _VALUE = "instr", "writes", "value"
-    _STEP = """CASE WHEN json_valid(CAST(c.metadata AS TEXT))
-               THEN CAST(json_extract(CAST(c.metadata AS TEXT), '$.step') AS TEXT) END"""
-    _STATE = f"""SELECT c.thread_id, '', c.type, c.checkpoint FROM {{checkpoints}}
+    _HEX = "printf('%x', {})"
+    _STATE = f"""SELECT c.thread_id, '', c.type, c.checkpoint {{also}} FROM {{checkpoints}}
                  WHERE length(c.checkpoint) <= {MAX_BYTES}"""
+    _OLDEST_STATE = f"""SELECT CASE WHEN length(checkpoint) <= {MAX_BYTES} THEN checkpoint END
+        FROM checkpoints WHERE thread_id = h.thread_id AND checkpoint_ns = h.checkpoint_ns
+        ORDER BY checkpoint_id LIMIT 1"""
 
     def __init__(
         self,
@@ -191,7 +195,7 @@ def _open(path: Path, options: str) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{path.as_uri()}?{options}", uri=True, check_same_thread=False)
     with ExitStack() as on_failure:
         on_failure.callback(connection.close)
-        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.text_factory = methodcaller("decode", "utf-8", "replace")
         connection.execute("PRAGMA trusted_schema = OFF")
         connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
         # SQLite itself notices only the loss of whole pages.

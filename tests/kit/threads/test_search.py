@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, TypedDict
 from unicodedata import normalize
 
+import ormsgpack
 import pytest
 from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
@@ -17,7 +18,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import add_messages
 
-from memory_kit.threads import sql_reader
+from memory_kit.threads import sql_search
 from memory_kit.threads.phrase import Phrase
 from memory_kit.threads.reader import Unreadable
 from memory_kit.threads.search import Preview, find_threads, previews
@@ -136,6 +137,26 @@ def test_words_that_were_trimmed_away_still_find_their_thread(saver, durability)
     assert preview.last_used == datetime.fromisoformat(graph.get_state(on("1")).created_at)
 
 
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_window_that_never_shrinks_or_keeps_the_first_message_hides_nothing(saver, kept):
+    def trim(state):
+        return {"messages": [RemoveMessage(id=m.id) for m in state["messages"][kept:-2]]}
+
+    texts = [f"word{number} " + "." * 50 * number for number in range(6)]
+    say(line(saver, patients.reply, trim), on("1"), *texts, durability="exit")
+    assert [find(saver, text) for text in texts] == [["1"]] * 6
+
+
+@pytest.mark.parametrize(("durability", "rows"), [("sync", 0), ("exit", 1)])
+def test_an_uncut_thread_is_not_read_at_every_checkpoint(durability, rows, monkeypatch):
+    read = []
+    monkeypatch.setattr(Phrase, "in_stored", lambda *stored: read.append(stored))
+    with SAVERS["sqlite"](":memory:") as saver:
+        say(line(saver), on("1"), *"abcde", durability=durability)
+        assert find(saver, "ferry") == []
+    assert len(read) == rows
+
+
 @patients.needs_deltas
 @pytest.mark.parametrize("durability", ["sync", "exit"])
 def test_a_delta_channel_is_searched(saver, durability):
@@ -161,7 +182,7 @@ def test_a_thread_that_changed_its_durability_is_searched_throughout(saver):
 
 
 def test_many_threads_are_searched_in_one_pass(saver, monkeypatch):
-    monkeypatch.setattr(sql_reader, "_BATCH", 1)
+    monkeypatch.setattr(sql_search, "_BATCH", 1)
     for name, durability in zip("1234", ["sync", "exit"] * 2, strict=True):
         say(line(saver), on(name), "Ferry" if name < "3" else "Bus", durability=durability)
     assert find(saver, "ferry") == ["2", "1"]
@@ -196,13 +217,22 @@ def test_json_is_searched_through_its_escapes(escaped):
 
 def test_the_quick_look_at_the_bytes_never_loses_a_match():
     rng, serde = random.Random(0), JsonPlusSerializer()
-    letters = [*"abSsk1 \n\"\\/'éÉßẞİıΣςﬁＡ²K한글订ǅ\u2019\u0301\u00a0🚆"]
+    letters = [*"abSsk1 \n\"\\/'éÉßẞİıΣςﬁＡ²K한글订ǅ\u2019\u0301\u0323\u00a0🚆مﻢ"]
     for _ in range(2000):
         text = "".join(rng.choices(letters, k=rng.randint(1, 12)))
         start = rng.randrange(len(text))
         phrase = Phrase(rng.choice([str.upper, str.lower])(text[start : start + rng.randint(1, 4)]))
         stored = serde.dumps_typed([HumanMessage(text + "." * rng.randrange(300))])
         assert phrase.in_stored("chat", *stored) == phrase.in_text(text), (text, phrase.text)
+        others = [b"\xc2", stored[1], b"\xa9"]
+        assert phrase.may_be_among(["msgpack"], others) or not phrase.in_text(text)
+
+
+def test_every_character_is_found_by_what_it_folds_to():
+    for character in map(chr, [*range(0x80, 0x3400), *range(0xF900, 0x20000)]):
+        plain = normalize("NFKC", character.upper())
+        if plain != character and (phrase := Phrase(plain)).in_text(character):
+            assert phrase.may_be_in("msgpack", ormsgpack.packb(character)), ascii(character)
 
 
 def test_an_encrypted_thread_is_searched_only_with_its_key(tmp_path):
@@ -222,7 +252,7 @@ def test_an_unreadable_thread_does_not_stop_the_search():
                UPDATE checkpoints SET checkpoint = 'ferry' WHERE thread_id = 'b';
                UPDATE writes SET type = CAST(x'ff' AS TEXT) WHERE thread_id = 'c'"""
         )
-        assert find(saver, "ferry") == ["d", "a"]
+        assert find(saver, "ferry") == ["d", "c", "a"]  # The state of "c" is sound.
         whole, *others = previews(open_source(saver), ["a", "b", "nobody"])
     assert datetime.now(UTC) - whole.last_used < timedelta(minutes=5)
     assert others == [Preview("b", None, ""), Preview("nobody", None, "")]
