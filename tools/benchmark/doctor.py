@@ -80,11 +80,9 @@ def _list_all(path: Path) -> None:
         list(saver.list(None))
 
 
-def _fill(
-    saver: Any, execute: Any, tables: tuple[str, ...], durability: str, turns: int
-) -> list[str]:
+def _fill(graph: Any, tables: tuple[str, ...], durability: str, turns: int) -> None:
     """A hundred threads, and 99 copies of each. One in a hundred names Émile."""
-    graph, words = chat(saver), random.Random(0)
+    execute, words = graph.checkpointer.conn.execute, random.Random(0)
     vocabulary = ("my", "seat", "for", "the", "night", "train", "to", "Lisbon", "is", "late")
     for number in range(THREADS // 100):
         for turn in range(turns):
@@ -101,13 +99,14 @@ def _fill(
         )
     if "checkpoint_blobs" in tables:
         execute("ANALYZE")  # Postgres does so by itself. SQLite never does.
-    return open_source(saver).thread_ids()
 
 
-def _search(name: str, saver: Any, tables: tuple[str, ...], durability: str, turns: int) -> None:
-    name = f"{name}, {turns=}, {durability=}"
-    names, graph = _fill(saver, saver.conn.execute, tables, durability, turns), chat(saver)
-    find = partial(find_threads, open_source(saver))
+def _search(
+    name: str, saver: Any, tables: tuple[str, ...], durability: str, turns: int, chars: int = 200
+) -> None:
+    name, graph = f"{name}, {turns=}, {chars=}, {durability=}", chat(saver, chars)
+    _fill(graph, tables, durability, turns)
+    names, find = open_source(saver).thread_ids(), partial(find_threads, open_source(saver))
 
     def get_each() -> None:
         for thread_id in names:
@@ -127,12 +126,12 @@ def _search(name: str, saver: Any, tables: tuple[str, ...], durability: str, tur
 
 
 def searching() -> None:
-    for durability, turns in (("async", 1), ("async", 5), ("exit", 1), ("exit", 5)):
+    for shape in (("async", 1), ("async", 5), ("async", 3, 1000), ("exit", 1), ("exit", 5)):
         with (
             TemporaryDirectory() as folder,
             SqliteSaver.from_conn_string(f"{folder}/a.db") as saver,
         ):
-            _search("SQLite", saver, ("checkpoints", "writes"), durability, turns)
+            _search("SQLite", saver, ("checkpoints", "writes"), *shape)
     with server("postgres") as postgres:
         from langgraph.checkpoint.postgres import PostgresSaver  # server() explains a missing one.
 

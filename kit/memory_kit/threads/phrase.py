@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
@@ -17,7 +16,10 @@ _PROSE = ("text", "content", "thinking", "reasoning", "refusal")  # Fields of a 
 _DATA = ("args", "input", "arguments", "json")  # and those in which every string counts.
 _PLAIN, _SEQUENCE = (str, int), (list, tuple)
 _MAX_DEPTH = 24
-_CONTROL, _PRINTABLE = bytes(range(32)), bytes(range(32, 128))
+# The parts of a phrase that a text spells in just one way, apart from case: Latin letters with no
+# accent, digits and Chinese. "ss" can be "ß". Full-width forms and ligatures are looked for apart.
+_STEADY = re.compile(r"(?ai)(?:(?!ss|(?<=s)s)[a-z0-9\u4e00-\u9fff](?![\u0300-\u036f]))+")
+_WIDE = re.compile(rb"\xef(?:\xbc[\x90-\x99\xa1-\xba]|\xbd[\x81-\x9a]|\xac[\x80-\x86])")
 
 
 class Phrase:
@@ -28,11 +30,8 @@ class Phrase:
         self._composed = normalize("NFC", self.text)
         # JSON can write a backslash before these, so the bytes are tried on what lies between.
         self._words = sorted(re.findall(r'[^ "\\/]+', self.text), key=len, reverse=True)
-        self._bytes = [word.encode(errors="surrogatepass") for word in self._words]
-        self._letters = set("".join(self._words))
-        self._foreign = {letter for letter in self._letters if not letter.isascii()}
-        # 0xd9 is msgpack's mark for a text, and in UTF-8 begins only Arabic letters.
-        self._idle = _PRINTABLE + (b"" if re.search("[\u0600-\u06ff]", self.text) else b"\xd9")
+        steady = sorted(map(str.lower, _STEADY.findall(text)), key=len, reverse=True)
+        self._steady, self._all_steady = [part.encode() for part in steady], steady == self._words
 
     def in_text(self, text: str) -> bool:
         folded = _folded(text)
@@ -55,35 +54,25 @@ class Phrase:
         """False only if no text in these bytes, which msgpack and JSON keep as UTF-8, can match."""
         if type(data) is not bytes:
             data = data.encode() if isinstance(data, str) else b""
-        if self._is_spelt_in(kind, data):
+        if not self._has_steady_parts(kind, data):
+            return False
+        if self._all_steady or _is_escaped(kind, data):
             return True
-        return self._needs_folding(data) and all(
-            map(_folded(data.decode("utf-8", "ignore")).__contains__, self._words)
-        )
+        return all(map(_folded(data.decode("utf-8", "ignore")).__contains__, self._words))
 
     def may_be_among(self, kinds: Iterable[Any], values: Sequence[Any]) -> bool:
         """The same for many values, at one rough look."""
         kind, *others = set(kinds)
         if others or kind not in ("msgpack", "json") or set(map(type, values)) != {bytes}:
             return True
-        data = b"".join(values)
-        return self._is_spelt_in(kind, data) or self._needs_folding(data)
+        return self._has_steady_parts(kind, b"".join(values))
 
-    def _is_spelt_in(self, kind: Any, data: bytes) -> bool:
-        if not self._foreign and all(map(data.lower().__contains__, self._bytes)):
-            return True
-        return kind == "json" and b"\\u" in data
-
-    def _needs_folding(self, data: bytes) -> bool:
-        """Whether the characters beyond ASCII could play a part. Folding them all is slow."""
-        # Until the rest is decoded, control bytes keep msgpack's marks from joining into letters.
-        others = data.translate(None, self._idle).decode("utf-8", "ignore")
-        if others.isascii():
-            return False
-        given = "".join(map(_gives, set(others.encode().translate(None, _CONTROL).decode())))
-        if self._foreign:
-            return self._foreign.issubset(given)
-        return not self._letters.isdisjoint(given)
+    def _has_steady_parts(self, kind: Any, data: bytes) -> bool:
+        lowered = data.lower()
+        for part in self._steady:
+            if part not in lowered:
+                return bool(0xEF in data and _WIDE.search(data)) or _is_escaped(kind, data)
+        return True
 
 
 def said(
@@ -145,11 +134,8 @@ def _texts(part: Any, data: bool = False, depth: int = 0) -> Iterator[str]:
                 yield from _texts(item, data or key in _DATA, depth + 1)
 
 
-@lru_cache(maxsize=20_000)
-def _gives(character: str) -> str:
-    """What a character can stand for in a match: "ß" for "ss", but "é" never for a bare "e"."""
-    folded = _folded(character)
-    return normalize("NFC", folded) + "".join(part for part in folded if not part.isascii())
+def _is_escaped(kind: Any, data: bytes) -> bool:
+    return kind == "json" and b"\\u" in data
 
 
 def _folded(text: str) -> str:

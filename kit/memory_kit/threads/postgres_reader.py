@@ -28,7 +28,7 @@ _BLOBS = """jsonb_each_text(CASE jsonb_typeof(c.checkpoint -> 'channel_versions'
 class PostgresReader(SqlReader):
     """Reads through cursors that someone else provides."""
 
-    _FIND, _WRITES, _VALUE = "strpos", "checkpoint_writes", "blob"
+    _FIND, _WRITES, _VALUE, _KEY = "strpos", "checkpoint_writes", "blob", "checkpoint_id"
     _HEX = "to_hex({})"
     _STATE = f"""SELECT b.thread_id, b.channel, b.type, b.blob {{also}}
                  FROM {{checkpoints}} CROSS JOIN {_BLOBS} WHERE length(b.blob) <= {MAX_BYTES}"""

@@ -24,6 +24,7 @@ class SqlSearch(Reader):
     _FIND: str  # The function that gives the position of one text in another.
     _WRITES: str  # The table of writes,
     _VALUE: str  # and its column of bytes.
+    _KEY: str  # The column by which a namespace's checkpoint is fetched soonest.
     _HEX: str  # The number {} in hexadecimal.
     _STATE: str  # Selects thread id, channel, type, bytes and {also} from {checkpoints} c.
     _OLDEST_STATE: str  # Selects the first bytes that were stored for such a row.
@@ -40,18 +41,21 @@ class SqlSearch(Reader):
         # Writes hold each message once, where checkpoints hold it again at every step. So state is
         # read only where writes are missing, or hold text that a reducer may have made a message.
         left, unwritten, unsure = set(thread_ids), set(thread_ids), set()
-        writes = self._scan(self._all_writes, thread_ids, whole=True)
+        writes, common = self._scan(self._all_writes, thread_ids, whole=True), False
         while rows := list(islice(writes, _ROWS)):
             names, _, kinds, values = zip(*rows, strict=True)
             unwritten.difference_update(names)
-            for name, channel, kind, data in rows if phrase.may_be_among(kinds, values) else ():
-                if name in left:
-                    kind, data = self._decrypt(kind, data)
-                    if phrase.may_be_in(kind, data):
-                        unsure.add(name)
-                        if phrase.in_value({channel: defer(kind, data)}):
-                            left.remove(name)
-        for name, channel, kind, data, oldest in self._scan(self._ends, unwritten):
+            if not common and not phrase.may_be_among(kinds, values):
+                continue
+            common = False  # After a match, the next rows are likely to hold one too.
+            for name, channel, kind, data in rows:
+                if name in left and phrase.may_be_in(*(stored := self._decrypt(kind, data))):
+                    unsure.add(name)
+                    if phrase.in_value({channel: defer(*stored)}):
+                        left.remove(name)
+                        common = True
+        ends = self._scan(self._ends, unwritten, whole=unwritten == thread_ids)
+        for name, channel, kind, data, oldest in ends:
             if name in left and phrase.in_stored(channel, *self._decrypt(kind, data)):
                 left.remove(name)
             elif not _keeps(kind, data, oldest):
@@ -97,9 +101,13 @@ class SqlSearch(Reader):
                       OR substr({_NEWEST}, 20, 4) <> {step}"""
 
     def _ends(self, where: str) -> str:
-        """Each namespace's newest state, and beside it the bytes of its oldest."""
-        newest = f"{_namespaces(where)} {_JOIN} AND c.checkpoint_id = {_NEWEST}"
-        return self._STATE.format(also=f", ({self._OLDEST_STATE})", checkpoints=newest)
+        """Each namespace's newest state and, if it has an older one, the bytes of its oldest."""
+        key = self._KEY
+        newest = f"SELECT {key} FROM checkpoints w WHERE {_OWN} ORDER BY checkpoint_id DESC LIMIT 1"
+        return self._STATE.format(
+            also=f", CASE WHEN h.saved > 1 THEN coalesce(({self._OLDEST_STATE}), '') END",
+            checkpoints=f"{_namespaces(where)} {_JOIN} AND c.{key} = ({newest})",
+        )
 
     def _unwritten_state(self, where: str) -> str:
         """The checkpoints since the last step with writes: the newest, or all that "exit" saved."""
@@ -115,7 +123,7 @@ class SqlSearch(Reader):
 
 def _keeps(kind: Any, newest: Any, oldest: Any) -> bool:
     """Whether a state still has its first messages, which a summary or trimming would take."""
-    if newest == oldest:
+    if oldest is None or oldest == newest:
         return True
     first = packed_messages(kind, oldest) if type(newest) is bytes else []
     return bool(first) and all(map(newest.__contains__, first))

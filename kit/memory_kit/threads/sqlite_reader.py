@@ -26,7 +26,7 @@ _NEEDED = {
 class SqliteReader(SqlReader):
     """Reads through a connection that someone else closes."""
 
-    _FIND, _WRITES, _VALUE = "instr", "writes", "value"
+    _FIND, _WRITES, _VALUE, _KEY = "instr", "writes", "value", "rowid"
     _HEX = "printf('%x', {})"
     _STATE = f"""SELECT c.thread_id, '', c.type, c.checkpoint {{also}} FROM {{checkpoints}}
                  WHERE length(c.checkpoint) <= {MAX_BYTES}"""

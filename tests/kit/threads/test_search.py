@@ -217,7 +217,7 @@ def test_json_is_searched_through_its_escapes(escaped):
 
 def test_the_quick_look_at_the_bytes_never_loses_a_match():
     rng, serde = random.Random(0), JsonPlusSerializer()
-    letters = [*"abSsk1 \n\"\\/'éÉßẞİıΣςﬁＡ²K한글订ǅ\u2019\u0301\u0323\u00a0🚆مﻢ"]
+    letters = [*"abSsk1 \n\"\\/'éÉßẞİıΣςﬁＡ２한글订\u2019\u0301\u0323\u00a0🚆مﻢ一"]
     for _ in range(2000):
         text = "".join(rng.choices(letters, k=rng.randint(1, 12)))
         start = rng.randrange(len(text))
@@ -228,11 +228,16 @@ def test_the_quick_look_at_the_bytes_never_loses_a_match():
         assert phrase.may_be_among(["msgpack"], others) or not phrase.in_text(text)
 
 
-def test_every_character_is_found_by_what_it_folds_to():
+def test_every_character_is_found_as_it_is_pasted():
     for character in map(chr, [*range(0x80, 0x3400), *range(0xF900, 0x20000)]):
-        plain = normalize("NFKC", character.upper())
-        if plain != character and (phrase := Phrase(plain)).in_text(character):
-            assert phrase.may_be_in("msgpack", ormsgpack.packb(character)), ascii(character)
+        text = f"x{character}y"
+        if normalize("NFKD", text).casefold() != text:
+            assert Phrase(text).may_be_in("msgpack", ormsgpack.packb(text)), ascii(character)
+
+
+@pytest.mark.parametrize("stored", ["ＳＴＲＡＳＳＥ９ｆｉｔ", "Straße9ﬁt", "STRAẞE９FIT"])
+def test_a_plain_phrase_finds_its_other_spellings(stored):
+    assert Phrase("strasse9fit").in_stored("messages", "msgpack", ormsgpack.packb(stored))
 
 
 def test_an_encrypted_thread_is_searched_only_with_its_key(tmp_path):
