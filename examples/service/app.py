@@ -8,6 +8,7 @@ import os
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from contextvars import Context
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,8 @@ from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Re
 from fastapi import Path as InPath
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, StreamingResponse
+from langsmith import set_runtime_overrides
+from langsmith.utils import tracing_is_enabled
 from pydantic import StrictBool
 
 from course_utils import get_embeddings, get_model
@@ -204,10 +207,16 @@ def create_app(model: Any = None, embeddings: Any = None) -> FastAPI:
     return app
 
 
+async def on_the_loop(_: Any, context: Context, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return context.run(job, *args, **kwargs)
+
+
 def in_worker(app: FastAPI | None = None) -> FastAPI:
     """The application, for a process that runs nothing else."""
     app = app or create_app()
     # Or the garbage collector takes a sixth of the time, walking the same objects again and again.
     gc.freeze()
     gc.set_threshold(20_000)
+    if not tracing_is_enabled():  # LangSmith would still take each middleware to a thread, twice.
+        set_runtime_overrides(aio_to_thread=on_the_loop)
     return app

@@ -1,7 +1,7 @@
 """`AsyncPostgresStore`, with the calls of all waiting turns sent together.
 
 A turn makes about twenty small calls, and a round trip costs far more than its rows. The library
-merges puts into one statement, but sends each read by itself, so this does the plain reads too.
+sends each read by itself, so this does the plain reads and the puts in one statement of its own.
 """
 
 import asyncio
@@ -11,17 +11,23 @@ from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from langgraph.store.base import BaseStore, GetOp, Item, Op, SearchItem, SearchOp
+from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, SearchItem, SearchOp
 from langgraph.store.postgres.aio import AsyncPostgresStore
 from psycopg import AsyncConnection, OperationalError
+from psycopg.types.json import Jsonb
 
 # The connection that holds the running turn's lock.
 locked_on: ContextVar[AsyncConnection | None] = ContextVar("locked_on", default=None)
 
 # A get has a key and a search has none. Comparing with ~>=~ and ~<~ uses the index on prefixes.
-READ = """
-SELECT asked.place, found.prefix, found.key, value, created_at, updated_at
-FROM unnest(%s::int[], %s::text[], %s::text[], %s::bigint[]) AS asked (place, prefix, key, most),
+PUT_AND_READ = """
+WITH put AS (
+    INSERT INTO store (prefix, key, value)
+    SELECT * FROM jsonb_to_recordset(%s) AS given (prefix text, key text, value jsonb)
+    ON CONFLICT (prefix, key) DO UPDATE SET value = EXCLUDED.value, updated_at = CURRENT_TIMESTAMP
+)
+SELECT asked.n, found.prefix, found.key, value, created_at, updated_at
+FROM jsonb_to_recordset(%s) AS asked (n int, prefix text, key text, most bigint),
 LATERAL (
     SELECT * FROM store WHERE prefix = asked.prefix AND key = asked.key
     UNION ALL (
@@ -43,6 +49,10 @@ def is_plain_read(op: Op) -> bool:
     if isinstance(op, SearchOp):
         return bool(op.namespace_prefix) and not (op.filter or op.query or op.offset)
     return isinstance(op, GetOp)
+
+
+def place_of(op: Any) -> dict[str, Any]:
+    return {"prefix": ".".join(op[0]), "key": getattr(op, "key", None)}
 
 
 class SharedStore(BaseStore):
@@ -89,26 +99,29 @@ class SharedStore(BaseStore):
             for call in calls:
                 call.answer.set_result([next(results) for _ in call.ops])
 
-    async def send(self, ops: list[Op]) -> list[Any]:
+    async def send(self, ops: list[Any]) -> list[Any]:
+        """As in the library, a batch's reads come before its writes, and the last write wins."""
         results: list[Any] = [[] if isinstance(op, SearchOp) else None for op in ops]
-        reads: list[tuple[int, Any]] = [(n, op) for n, op in enumerate(ops) if is_plain_read(op)]
-        if reads:
-            asked = [
-                (n, ".".join(op[0]), getattr(op, "key", None), getattr(op, "limit", 1))
-                for n, op in reads
-            ]
-            async with self.pool.connection() as connection:
-                columns = [list(column) for column in zip(*asked, strict=True)]
-                rows = await (await connection.execute(READ, columns, binary=True)).fetchall()
-            for row in rows:
-                place, namespace = row.pop("place"), tuple(row.pop("prefix").split("."))
-                if isinstance(ops[place], GetOp):
-                    results[place] = Item(namespace=namespace, **row)
-                else:
-                    results[place].append(SearchItem(namespace=namespace, **row))
-        if others := {n: op for n, op in enumerate(ops) if not is_plain_read(op)}:
-            for place, result in zip(
-                others, await self.library.abatch(others.values()), strict=True
-            ):
-                results[place] = result
+        others = {n: op for n, op in enumerate(ops) if not is_plain_read(op)}
+        reads = [
+            place_of(op) | {"n": n, "most": getattr(op, "limit", 1)}
+            for n, op in enumerate(ops)
+            if n not in others
+        ]
+        puts = {}
+        if all(isinstance(op, PutOp) and op.value is not None for op in others.values()):
+            puts = {op[:2]: place_of(op) | {"value": op.value} for op in others.values()}
+            others = {}
+        async with self.pool.connection() as connection:
+            given = [Jsonb(list(puts.values())), Jsonb(reads)]
+            rows = await (await connection.execute(PUT_AND_READ, given, binary=True)).fetchall()
+        for row in rows:
+            n, namespace = row.pop("n"), tuple(row.pop("prefix").split("."))
+            if isinstance(ops[n], GetOp):
+                results[n] = Item(namespace=namespace, **row)
+            else:
+                results[n].append(SearchItem(namespace=namespace, **row))
+        if others:
+            for n, result in zip(others, await self.library.abatch(others.values()), strict=True):
+                results[n] = result
         return results
