@@ -21,7 +21,7 @@ OVERWRITE = "__overwrite__"
 _MAX_NESTING = 24
 _INTERRUPT_ID = re.compile("[0-9a-f]{32}")
 # Codes of msgpack extensions. Lower ones hold objects. An older LangGraph does not know them all.
-_NUMPY_ARRAY, _DELTA_SNAPSHOT = 6, 7
+_NUMPY_ARRAY, DELTA_SNAPSHOT = 6, 7
 
 _MESSAGES = {
     name: getattr(messages, name)
@@ -152,11 +152,11 @@ def _extension(depth: int, code: int, data: bytes) -> Any:
         return Unread(tr("its objects are nested too deeply"))
     hook = partial(_extension, depth + 1)
     body = ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
-    if code == _DELTA_SNAPSHOT:
+    if code == DELTA_SNAPSHOT:
         return Seed(body)
     if code == _NUMPY_ARRAY:
         return f"<array of shape {tuple(body[1])}>"
-    if code > _DELTA_SNAPSHOT:
+    if code > DELTA_SNAPSHOT:
         return Unread(tr("it is kept outside the checkpoint"))
     return _build(*body[:3])
 

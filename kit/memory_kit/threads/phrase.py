@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from langchain_core.messages import BaseMessage
 
-from memory_kit.threads.decoding import OVERWRITE, Packed, defer
+from memory_kit.threads.decoding import DELTA_SNAPSHOT, OVERWRITE, Packed, defer
 
 HUMAN = ("human", "user")
 _ROLES = (*HUMAN, "ai", "assistant", "system", "developer", "tool")
@@ -17,7 +17,7 @@ _DATA = ("args", "input", "arguments", "json")  # and those in which every strin
 _PLAIN, _SEQUENCE = (str, int), (list, tuple)
 _MAX_DEPTH = 24
 # The parts of a phrase that a text spells in just one way, apart from case: Latin letters with no
-# accent, digits and Chinese. "ss" can be "ß". Full-width forms and ligatures are looked for apart.
+# accent, digits and Chinese. "ss" can be "ß". Other spellings are rare, and looked for apart.
 _STEADY = re.compile(r"(?ai)(?:(?!ss|(?<=s)s)[a-z0-9\u4e00-\u9fff](?![\u0300-\u036f]))+")
 _WIDE = re.compile(rb"\xef(?:\xbc[\x90-\x99\xa1-\xba]|\xbd[\x81-\x9a]|\xac[\x80-\x86])")
 
@@ -30,7 +30,8 @@ class Phrase:
         self._composed = normalize("NFC", self.text)
         # JSON can write a backslash before these, so the bytes are tried on what lies between.
         self._words = sorted(re.findall(r'[^ "\\/]+', self.text), key=len, reverse=True)
-        steady = sorted(map(str.lower, _STEADY.findall(text)), key=len, reverse=True)
+        parts = _STEADY.findall(text.strip().strip("sS"))  # A phrase can end in the middle of "ß".
+        steady = sorted(map(str.lower, parts), key=len, reverse=True)
         self._steady, self._all_steady = [part.encode() for part in steady], steady == self._words
 
     def in_text(self, text: str) -> bool:
@@ -71,7 +72,7 @@ class Phrase:
         lowered = data.lower()
         for part in self._steady:
             if part not in lowered:
-                return bool(0xEF in data and _WIDE.search(data)) or _is_escaped(kind, data)
+                return _has_other_spelling(data) or _is_escaped(kind, data)
         return True
 
 
@@ -107,7 +108,8 @@ def said(
                     stack.append((item, depth, chat))
         elif isinstance(value, Packed):
             if wanted("msgpack", value.data):  # It opens to [module, class, fields], or to a list.
-                stack.append((defer("msgpack", value.data), depth, False))
+                whole = chat and value.code == DELTA_SNAPSHOT
+                stack.append((defer("msgpack", value.data), depth, whole))
         elif isinstance(value, str):
             if chat:
                 yield "human", value
@@ -134,6 +136,11 @@ def _texts(part: Any, data: bool = False, depth: int = 0) -> Iterator[str]:
                 yield from _texts(item, data or key in _DATA, depth + 1)
 
 
+def _has_other_spelling(data: bytes) -> bool:
+    """Of a Latin letter or a digit: at full width, in a ligature, or as Turkish "İ"."""
+    return bool(0xEF in data and _WIDE.search(data)) or (0xC4 in data and b"\xc4\xb0" in data)
+
+
 def _is_escaped(kind: Any, data: bytes) -> bool:
     return kind == "json" and b"\\u" in data
 
@@ -143,4 +150,4 @@ def _folded(text: str) -> str:
         return text.lower()
     # A phone writes curly quotes where the person who searches types straight ones.
     text = text.replace("\u2019", "'").replace("\u201c", '"').replace("\u201d", '"')
-    return normalize("NFKD", normalize("NFKD", text).casefold())
+    return normalize("NFKD", normalize("NFKD", text).casefold()).replace("i\u0307", "i")

@@ -29,10 +29,11 @@ class Preview:
 def find_threads(reader: Reader, text: str, among: list[str] | None = None) -> list[str]:
     """The threads whose id or messages hold the text, the most recently used first.
 
-    Case, Unicode form and runs of spaces make no difference, and no text gives every thread.
-    A message's text is its content and the strings in its tool calls' arguments. Messages count
-    under any key, in subgraphs and on abandoned branches, and after a summary or trimming has
-    removed them, while the database still has the step that wrote them. What is encrypted,
+    Case, width, how an accent is encoded and runs of spaces make no difference, and no text gives
+    every thread. A message's text is its content and the strings in its tool calls' arguments.
+    Messages count under any key, in subgraphs and on abandoned branches, and after a summary or
+    trimming has removed them, while the database still has the step that wrote them. Under "exit"
+    durability, older checkpoints are read only once the first turn has gone. What is encrypted,
     pickled, damaged or too large is passed over. Given `among`, only those ids are searched.
     """
     phrase, names = Phrase(text), reader.thread_ids() if among is None else among

@@ -40,31 +40,39 @@ class SqlSearch(Reader):
     def holding(self, phrase: Phrase, thread_ids: Set[str]) -> set[str]:
         # Writes hold each message once, where checkpoints hold it again at every step. So state is
         # read only where writes are missing, or hold text that a reducer may have made a message.
-        left, unwritten, unsure = set(thread_ids), set(thread_ids), set()
-        writes, common = self._scan(self._all_writes, thread_ids, whole=True), False
-        while rows := list(islice(writes, _ROWS)):
-            names, _, kinds, values = zip(*rows, strict=True)
-            unwritten.difference_update(names)
-            if not common and not phrase.may_be_among(kinds, values):
-                continue
-            common = False  # After a match, the next rows are likely to hold one too.
-            for name, channel, kind, data in rows:
-                if name in left and phrase.may_be_in(*(stored := self._decrypt(kind, data))):
-                    unsure.add(name)
-                    if phrase.in_value({channel: defer(*stored)}):
-                        left.remove(name)
-                        common = True
-        ends = self._scan(self._ends, unwritten, whole=unwritten == thread_ids)
-        for name, channel, kind, data, oldest in ends:
-            if name in left and phrase.in_stored(channel, *self._decrypt(kind, data)):
-                left.remove(name)
-            elif not _keeps(kind, data, oldest):
+        left, unwritten, unsure, paused = set(thread_ids), set(thread_ids), set(), set[str]()
+
+        def look(name: str, channel: str, kind: Any, data: Any) -> None:
+            if name in left and phrase.may_be_in(*(stored := self._decrypt(kind, data))):
                 unsure.add(name)
+                if phrase.in_value({channel: defer(*stored)}):
+                    left.remove(name)
+
+        writes, matched = self._scan(self._all_writes, thread_ids, whole=True), False
+        while rows := list(islice(writes, _ROWS)):
+            names, channels, kinds, values = zip(*rows, strict=True)
+            unwritten.difference_update(names)
+            if "__interrupt__" in channels:
+                paused.update(row[0] for row in rows if row[1] == "__interrupt__")
+            if matched or phrase.may_be_among(kinds, values):  # One match makes the next likely.
+                before = len(left)
+                for row in rows:
+                    if row[0] in left:
+                        look(*row)
+                matched = len(left) < before
+
+        unread = set(unwritten)
+        for *row, oldest in self._scan(self._ends, unwritten, whole=unwritten == thread_ids):
+            look(*row)
+            unread.discard(row[0])
+            if row[0] in left and not _keeps(row[2], row[3], oldest):
+                unsure.add(row[0])
+
         short = self._scan(self._short_of_writes, left - unsure - unwritten, whole=True)
-        unsure.update(name for (name,) in short)
-        for name, channel, kind, data in self._scan(self._unwritten_state, unsure & left):
-            if name in left and phrase.in_stored(channel, *self._decrypt(kind, data)):
-                left.remove(name)
+        unsure.update(unread, (name for (name,) in short))
+        unsure.update(name for (name,) in self._scan(self._only_paused, paused & left))
+        for row in self._scan(self._unwritten_state, unsure & left):
+            look(*row)
         return set(thread_ids) - left
 
     def _scan(
@@ -100,6 +108,11 @@ class SqlSearch(Reader):
                    WHERE coalesce(substr({first}, 20, 4), '') <> 'bfff'
                       OR substr({_NEWEST}, 20, 4) <> {step}"""
 
+    def _only_paused(self, where: str) -> str:
+        """The threads with a step that stored just its interrupt, as when "exit" resumed it."""
+        return f"""SELECT thread_id FROM {self._WRITES} WHERE {where}
+                   GROUP BY thread_id, checkpoint_ns, checkpoint_id HAVING max(idx) < 0"""
+
     def _ends(self, where: str) -> str:
         """Each namespace's newest state and, if it has an older one, the bytes of its oldest."""
         key = self._KEY
@@ -110,15 +123,13 @@ class SqlSearch(Reader):
         )
 
     def _unwritten_state(self, where: str) -> str:
-        """The checkpoints since the last step with writes: the newest, or all that "exit" saved."""
-        # "exit" does store errors and interrupts, whose idx is negative, and some of a
-        # DeltaChannel's updates. It stores no write that starts a node, such as "branch:to:tools".
-        writes = f"FROM {self._WRITES} w WHERE {_OWN}"
-        last = f"SELECT max(w.checkpoint_id) {writes} AND w.checkpoint_id < {_NEWEST} AND idx >= 0"
-        written = f"""CASE WHEN EXISTS (SELECT 1 {writes} AND {self._FIND}(w.channel, ':') > 0)
-                      THEN ({last}) END"""
-        since = f"{_namespaces(where)} {_JOIN} AND c.checkpoint_id > coalesce({written}, '')"
-        return self._STATE.format(also="", checkpoints=since)
+        """The newest checkpoint, and each one whose step left no writes."""
+        # "exit" does store errors, interrupts and some of a DeltaChannel's updates. It stores no
+        # write that starts a node, such as "branch:to:tools".
+        written = f"""SELECT 1 FROM {self._WRITES} w WHERE {_OWN}
+            AND w.checkpoint_id = c.parent_checkpoint_id AND {self._FIND}(w.channel, ':') > 0"""
+        wanted = f"(c.checkpoint_id = {_NEWEST} OR NOT EXISTS ({written}))"
+        return self._STATE.format(also="", checkpoints=f"{_namespaces(where)} {_JOIN} AND {wanted}")
 
 
 def _keeps(kind: Any, newest: Any, oldest: Any) -> bool:

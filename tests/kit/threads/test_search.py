@@ -17,6 +17,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import add_messages
+from langgraph.types import Command, interrupt
 
 from memory_kit.threads import sql_search
 from memory_kit.threads.phrase import Phrase
@@ -63,6 +64,7 @@ def test_case_form_and_spaces_make_no_difference(saver):
         "apart": normalize("NFD", "émile wants a café"),
         "wide": "订单ＡＢ１２没有到",
         "greek": "ΟΔΟΣ Ερμού, it\u2019s late",
+        "turkish": "İstanbul",
         "Émile-7": "Hello",
     }
     for name, text in texts.items():
@@ -74,6 +76,8 @@ def test_case_form_and_spaces_make_no_difference(saver):
         "ab12没有": ["wide"],
         "οδος ερμού": ["greek"],
         "it's": ["greek"],
+        "istanbul": ["turkish"],
+        "hauptstras": ["composed"],
         "cafe": [],
         "am wants": [],
         " ": list(texts)[::-1],
@@ -150,7 +154,7 @@ def test_a_window_that_never_shrinks_or_keeps_the_first_message_hides_nothing(sa
 @pytest.mark.parametrize(("durability", "rows"), [("sync", 0), ("exit", 1)])
 def test_an_uncut_thread_is_not_read_at_every_checkpoint(durability, rows, monkeypatch):
     read = []
-    monkeypatch.setattr(Phrase, "in_stored", lambda *stored: read.append(stored))
+    monkeypatch.setattr(Phrase, "may_be_in", lambda *stored: read.append(stored))
     with SAVERS["sqlite"](":memory:") as saver:
         say(line(saver), on("1"), *"abcde", durability=durability)
         assert find(saver, "ferry") == []
@@ -164,6 +168,34 @@ def test_a_delta_channel_is_searched(saver, durability):
     say(line(saver, schema=patients.Delta), on("1"), *texts, durability=durability)
     assert [find(saver, text) for text in texts] == [["1"]] * 7
     assert previews(open_source(saver), ["1"])[0].first_words == "word0"
+
+
+@patients.needs_deltas
+@pytest.mark.parametrize("seed", range(8))
+def test_a_delta_channel_is_searched_however_it_was_written(saver, seed):
+    rng, graph = random.Random(seed), line(saver, schema=patients.Delta)
+    texts = [f"word{number}" for number in range(6)]
+    for text in texts:
+        if (way := rng.choice(["sync", "exit", "update"])) == "update":
+            graph.update_state(on("1"), {"messages": [HumanMessage(text)]}, as_node="node0")
+        else:
+            say(graph, on("1"), text, durability=way)
+    assert [find(saver, text) for text in texts] == [["1"]] * 6
+
+
+def test_a_resume_that_saved_only_its_end_is_searched(saver):
+    graph = line(saver, lambda state: {"messages": [AIMessage(interrupt("Which?") + "ry")]})
+    say(graph, on("1"), "Hello")
+    graph.invoke(Command(resume="Fer"), on("1"), durability="exit")
+    assert find(saver, "ferry") == ["1"]
+
+
+@pytest.mark.parametrize("damage", ["substr(checkpoint, 1, length(checkpoint) - 9)", "NULL"])
+def test_a_damaged_newest_checkpoint_does_not_hide_the_older_ones(damage):
+    with SAVERS["sqlite"](":memory:") as saver:
+        say(line(saver), on("1"), "Hello", "Ferry", "Bus", durability="exit")
+        saver.conn.execute(f"UPDATE checkpoints SET checkpoint = {damage} WHERE rowid = 3")
+        assert find(saver, "ferry") == ["1"]
 
 
 def test_a_string_that_a_reducer_made_a_message_is_found(saver):
