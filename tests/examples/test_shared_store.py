@@ -1,6 +1,7 @@
 """The service's store must answer as AsyncPostgresStore does."""
 
 import asyncio
+import random
 from contextlib import asynccontextmanager
 
 import pytest
@@ -54,6 +55,27 @@ async def test_calls_at_once_get_what_the_library_gives_each(url):
         assert [plain(result) for [result] in got] == plain(expected)
         assert plain(await asyncio.to_thread(store.batch, ops)) == plain(expected)
         assert len(await store.asearch(("u", "1"))) == 2
+
+
+@pytest.mark.asyncio
+async def test_mixed_batches_leave_what_the_library_leaves(url):
+    def batches(space):
+        rng = random.Random(0)
+        values = [None, {}, {"n": None}, {"text": "林 'a' \\ %s", "list": [1.5, 2**70]}]
+        for _ in range(40):
+            keys = rng.choices(["a", "b", "null", ""], k=rng.randint(1, 4))
+            puts = [PutOp(space, key, rng.choice(values)) for key in keys]
+            yield [*puts, *(GetOp(space, key) for key in keys)]
+
+    async def values(store, space):
+        return [[item and item.value for item in await store.abatch(b)] for b in batches(space)]
+
+    async with opened(url) as (_, store):
+        assert await values(store, ("ours",)) == await values(store.library, ("theirs",))
+        await store.aput(("ours",), "again", {"n": 1})
+        await store.aput(("ours",), "again", {"n": 2})
+        item = await store.library.aget(("ours",), "again")
+        assert item.value == {"n": 2} and item.updated_at > item.created_at
 
 
 @pytest.mark.asyncio
