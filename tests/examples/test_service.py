@@ -1,6 +1,7 @@
 """The service's routes, in this process. test_service_live.py has the real server."""
 
 import json
+import runpy
 import sqlite3
 import tarfile
 import threading
@@ -18,6 +19,7 @@ from course_utils.paths import COURSE_ROOT
 from examples import travel_assistant as terminal
 from examples.service import __main__ as command
 from examples.service import app, auth, storage
+from tests.release.freeze import CHATS
 
 BOOK = "Book a hotel in Kyoto for 3 nights."
 SECRET = "a secret of our own, and long enough"
@@ -313,10 +315,25 @@ def test_nothing_that_blocks_runs_on_the_event_loop(serve, where, monkeypatch):
     assert [name for name, threads in callers.items() if loop in threads] == []
 
 
-def test_released_database_opens_with_its_threads_memory_and_pending_approval(serve, tmp_path):
+@pytest.fixture
+def released(where, tmp_path):
+    """The release's own file, or a Postgres that the release's program has filled likewise."""
     with tarfile.open(COURSE_ROOT / "tests/release/6aae162.tar.xz") as archive:
-        archive.extract("assistant.db", tmp_path, filter="data")
-    with serve(str(tmp_path / "assistant.db")) as client:
+        for name in ("assistant.db", "travel_assistant.py"):
+            archive.extract(name, tmp_path, filter="data")
+    if not storage.is_postgres(where):
+        return str(tmp_path / "assistant.db")
+    old = runpy.run_path(str(tmp_path / "travel_assistant.py"))
+    with old["open_database"](where) as database:
+        assistant = old["Assistant"](database, FakeChatModel(), get_embeddings("lexical"))
+        for thread, texts in CHATS.items():
+            for text in texts:
+                assistant.say("maya", thread, text)
+    return where
+
+
+def test_released_database_opens_with_its_threads_memory_and_pending_approval(serve, released):
+    with serve(released) as client:
         maya = User(client, "maya")
         unnamed = maya.get("/threads")["unnamed"]
         old = [turn for key in unnamed for turn in maya.get(f"/threads/{key}")["turns"]]
