@@ -42,7 +42,7 @@ from langgraph.types import Command
 
 from course_utils import get_embeddings, get_model, get_search
 from memory_kit import ConversationMemory, RecallMiddleware
-from memory_kit.recall import off_the_loop, terms
+from memory_kit.recall import terms
 
 # In tokens, by count_tokens_approximately. Instructions and tools get what the rest leave.
 BUDGET = 3000  # a whole prompt, with its tool schemas
@@ -306,26 +306,18 @@ def show_profile(request: Any) -> Any:
     return request.override(messages=messages)
 
 
-class EditPrompt(AgentMiddleware[Any, Any]):
-    """Applies a function to each request to the model, under `invoke` and `ainvoke` alike."""
+class Remember(RecallMiddleware):
+    """Recall, with our two edits on either side of its own."""
 
-    def __init__(self, edit: Callable[[Any], Any]) -> None:
-        self.edit = edit
+    # These would set the question aside in case a summary took it, and we make no summary.
+    before_agent, abefore_agent = AgentMiddleware.before_agent, AgentMiddleware.abefore_agent
 
-    @property
-    def name(self) -> str:
-        return self.edit.__name__
-
-    def wrap_model_call(self, request: Any, handler: Any) -> Any:
-        return handler(self.edit(request))
-
-    async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-        return await handler(await off_the_loop(self.edit, request))
+    def with_excerpts(self, request: Any) -> Any:
+        return show_profile(super().with_excerpts(show_window(request)))
 
 
 def memory_middleware(memory: Any) -> list[Any]:
-    recall = RecallMiddleware(memory, lambda runtime: runtime.context.user_id, RECALL_LIMIT)
-    return [EditPrompt(show_window), recall, EditPrompt(show_profile)]
+    return [Remember(memory, lambda runtime: runtime.context.user_id, RECALL_LIMIT)]
 
 
 def system_prompt(turns: Sequence[Any]) -> SystemMessage:
@@ -477,7 +469,7 @@ def rewrite_thread(agent: Any, user_id: str, key: str, edit: Callable[[Any], Any
         agent.update_state(config, {"messages": messages}, "model")
         agent.invoke(None, config, context=Context(user_id))  # Pauses for its approval again.
     elif messages:
-        agent.update_state(config, {"messages": messages}, "RecallMiddleware.after_agent")
+        agent.update_state(config, {"messages": messages}, "Remember.after_agent")
 
 
 def rewrite_recall(memory: Any, user_id: str, edit: Callable[[Any], Any]) -> None:
@@ -558,7 +550,7 @@ def build_agent(model: Any, database: Database, memory: Any) -> Any:
 
 
 # Stage 7: the front door. A function that takes `assistant` blocks, and needs the user's lock.
-# Async code calls it through off_the_loop, where it works on an async saver and store too.
+# Async code calls it through the kit's off_the_loop, where it works on async storage too.
 
 
 def check_message(text: str) -> None:

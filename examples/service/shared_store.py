@@ -80,6 +80,7 @@ class SharedStore(BaseStore):
     async def serve(self) -> None:
         while True:
             calls = [await self.waiting.get()]
+            await asyncio.sleep(0.001)  # For others to join it.
             calls += [self.waiting.get_nowait() for _ in range(self.waiting.qsize())]
             calls = [call for call in calls if call.answer.set_running_or_notify_cancel()]
             for holder in {call.locked_on for call in calls}:

@@ -362,7 +362,7 @@ def test_it_imports_only_the_getters_and_recall_from_the_course():
     assert [line for line in imports if "course_utils" in line or "memory_kit" in line] == [
         "from course_utils import get_embeddings, get_model, get_search",
         "from memory_kit import ConversationMemory, RecallMiddleware",
-        "from memory_kit.recall import off_the_loop, terms",
+        "from memory_kit.recall import terms",
     ]
 
 

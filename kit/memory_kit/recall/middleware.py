@@ -47,16 +47,16 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
         self.memory, self.user_id, self.max_tokens = memory, user_id, max_tokens
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        return handler(self._with_excerpts(request))
+        return handler(self.with_excerpts(request))
 
     async def awrap_model_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        return await handler(await off_the_loop(self._with_excerpts, request))
+        return await handler(await off_the_loop(self.with_excerpts, request))
 
-    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         # Kept aside, since a summary may take it out of the messages before the turn ends.
         return {"recall_question": _question(state["messages"])}
 
-    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
         return self.before_agent(state, runtime)
 
     def after_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
@@ -64,14 +64,16 @@ class RecallMiddleware(AgentMiddleware[Any, Any]):
         latest = messages[(_newest_question(messages) or 0) :]
         reply = [_words_only(m) for m in latest if m.type == "ai" and m.text][-1:]
         reply = [m for m in reply if not failure_remedy(m.text)]  # Middleware's notice is no reply.
-        question = state.get("recall_question") or _question(messages)
+        kept = state.get("recall_question")
+        question = kept or _question(messages)
         self.memory.add(self.user_id(runtime), [*question, *reply], datetime.now(UTC))
-        return {"recall_question": []}
+        return {"recall_question": []} if kept else {}
 
     async def aafter_agent(self, state: Any, runtime: Any) -> dict[str, Any]:
         return await off_the_loop(self.after_agent, state, runtime)
 
-    def _with_excerpts(self, request: Any) -> Any:
+    def with_excerpts(self, request: Any) -> Any:
+        """The request with its excerpts. It blocks, so under `ainvoke` it runs in a thread."""
         messages = request.messages
         if (place := _newest_question(messages)) is None:
             return request

@@ -62,11 +62,12 @@ class SqlSearch(Reader):
                 matched = len(left) < before
 
         unread = set(unwritten)
-        for *row, oldest in self._scan(self._ends, unwritten, whole=unwritten == thread_ids):
-            look(*row)
-            unread.discard(row[0])
-            if row[0] in left and not _keeps(row[2], row[3], oldest):
-                unsure.add(row[0])
+        ends = self._scan(self._ends, unwritten, whole=unwritten == thread_ids)
+        for name, channel, kind, data, oldest in ends:
+            look(name, channel, kind, data)
+            unread.discard(name)
+            if name in left and not _keeps(kind, data, oldest):
+                unsure.add(name)
 
         short = self._scan(self._short_of_writes, left - unsure - unwritten, whole=True)
         unsure.update(unread, (name for (name,) in short))
