@@ -42,6 +42,7 @@ def open_course(
         *(launcher or [shutil.which("memory-course", path=Path(sys.executable).parent)]),
         *course_args,
         *("--", "--no-browser", "--expose-app-in-browser", "--ip=127.0.0.1"),
+        "--port=0",  # Two servers that start together would both choose 8888.
     ]
     (scratch / "my 记忆 folder").mkdir(exist_ok=True)
     with (scratch / "lab.log").open("w") as log:
