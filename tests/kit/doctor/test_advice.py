@@ -35,7 +35,7 @@ def bug(*args):
 @pytest.mark.parametrize(
     ("module", "name"),
     [
-        (content, "first_resend"),
+        (content, "Resends"),
         (diagnosis, "_cases"),
         (snapshots, "_from_channels"),
     ],

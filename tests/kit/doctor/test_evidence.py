@@ -1,11 +1,13 @@
 """What a finding rests on, and what it says of that."""
 
 import pickle
+from unittest.mock import patch
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from memory_kit import diagnose, repair
+from memory_kit.doctor import resending
 from tests.kit.doctor import patients
 from tests.kit.doctor.patients import line, say
 from tests.kit.opening import SAVERS
@@ -45,6 +47,19 @@ def test_a_user_who_repeats_themselves_turn_by_turn_has_resent_nothing():
     graph = line(InMemorySaver())
     say(graph, CONFIG, *"aababc")
     assert not diagnose(graph)
+
+
+def test_many_lists_are_checked_for_resends_with_no_more_reading_than_one():
+    def readings(count):
+        graph = line(InMemorySaver(), lambda state: {}, schema=patients.Elsewhere)
+        turn = [("user", "Hi"), ("assistant", "Hello")]
+        for chat in (turn, turn * 2 + [("user", "Bye")]):
+            graph.invoke({"chat": {f"list{n}": chat for n in range(count)}}, CONFIG)
+        with patch.object(resending, "conversations", wraps=resending.conversations) as read:
+            assert [finding.code for finding in diagnose(graph)] == ["resent-history"] * count
+        return read.call_count
+
+    assert readings(20) == readings(1)
 
 
 def test_an_item_that_is_no_message_is_named_as_not_checked():

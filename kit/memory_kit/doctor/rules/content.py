@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 from memory_kit.doctor.advice import goes_to_a_model
 from memory_kit.doctor.case import Case, Faults, rule
 from memory_kit.doctor.findings import quoted, some
-from memory_kit.doctor.resending import count_copies, first_resend
+from memory_kit.doctor.resending import Resends, count_copies
 from memory_kit.doctor.stock_texts import failure_remedy, lost_summary
 from memory_kit.translation import tr
 
@@ -101,8 +101,9 @@ def error_stored_as_reply(case: Case) -> Faults:
 
 @rule("warning", "02_threads", subgraphs=True)
 def resent_history(case: Case) -> Faults:
+    resends = Resends(case)
     for chat in case.conversations:
-        if checkpoint := first_resend(case, chat):
+        if checkpoint := resends.first(chat):
             yield (
                 checkpoint,
                 tr(
